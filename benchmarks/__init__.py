@@ -1,0 +1,1 @@
+"""Timings beside plain baselines. The tests use the baselines as oracles."""

@@ -1,0 +1,1 @@
+"""The textbook version of each piece of work, not slowed on purpose."""

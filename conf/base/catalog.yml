@@ -1,0 +1,93 @@
+# The globals study, store and reporting are derived from the parameters.
+
+_record: &record
+  type: asc_kedro.datasets.RecordDataset
+  store: ${globals:store}
+  versioned: true
+
+_table: &table
+  type: asc_kedro.datasets.TableDataset
+  versioned: true
+
+cohort:
+  <<: *record
+  record: asc_kedro.cohort.records.Cohort
+  filepath: data/01_raw/${globals:study}/cohort.json
+  metadata: {kedro-viz: {layer: raw}}
+
+tiles:
+  <<: *record
+  record: asc_kedro.slides.records.Tiles
+  filepath: data/02_intermediate/${globals:study}/tiles.json
+  metadata: {kedro-viz: {layer: intermediate}}
+
+slides:
+  <<: *table
+  filepath: data/02_intermediate/${globals:study}/slides.parquet
+  publish: ${globals:reporting}/slides.csv
+  metadata: {kedro-viz: {layer: intermediate}}
+
+folds:
+  <<: *record
+  record: asc_kedro.cohort.records.Folds
+  filepath: data/03_primary/${globals:study}/folds.json
+  metadata: {kedro-viz: {layer: primary}}
+
+encoders:
+  <<: *record
+  record: asc_kedro.encoders.records.Encoders
+  filepath: data/04_feature/${globals:study}/encoders.json
+  metadata: {kedro-viz: {layer: feature}}
+
+bags:
+  <<: *record
+  record: asc_kedro.bags.records.Bags
+  filepath: data/05_model_input/${globals:study}/bags.json
+  metadata: {kedro-viz: {layer: model_input}}
+
+searches:
+  <<: *record
+  record: asc_kedro.search.records.Searches
+  filepath: data/06_models/${globals:study}/searches.json
+  metadata: {kedro-viz: {layer: models}}
+
+trials:
+  <<: *table
+  filepath: data/06_models/${globals:study}/trials.parquet
+  publish: ${globals:reporting}/trials.csv
+  metadata: {kedro-viz: {layer: models}}
+
+mil_fits:
+  <<: *record
+  record: asc_kedro.scoring.records.Fits
+  filepath: data/06_models/${globals:study}/mil_fits.json
+  metadata: {kedro-viz: {layer: models}}
+
+search_fits:
+  <<: *record
+  record: asc_kedro.scoring.records.Fits
+  filepath: data/06_models/${globals:study}/search_fits.json
+  metadata: {kedro-viz: {layer: models}}
+
+fits:
+  <<: *record
+  record: asc_kedro.scoring.records.Fits
+  filepath: data/07_model_output/${globals:study}/fits.json
+  metadata: {kedro-viz: {layer: model_output}}
+
+predictions:
+  <<: *table
+  filepath: data/07_model_output/${globals:study}/predictions.parquet
+  metadata: {kedro-viz: {layer: model_output}}
+
+metrics:
+  <<: *table
+  filepath: data/07_model_output/${globals:study}/metrics.parquet
+  metadata: {kedro-viz: {layer: model_output}}
+
+report:
+  type: asc_kedro.datasets.ReportDataset
+  versioned: true
+  filepath: data/07_model_output/${globals:study}/report
+  publish: ${globals:reporting}
+  metadata: {kedro-viz: {layer: reporting}}

@@ -1,0 +1,20 @@
+# A small synthetic cohort, with settings that finish in minutes on two cores.
+study: demo
+
+cohort:
+  layout: demo
+
+tiles:
+  size: 64
+  mpp: 1.0
+
+backbone:
+  input_size: 64
+
+mil:
+  epochs: 20
+  seeds: 3
+
+search:
+  trials: 40
+  initial_trials: 16

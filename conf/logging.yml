@@ -1,0 +1,19 @@
+# Kedro's notes on each node and dataset would bury the progress bars. Set its level to INFO to see them.
+version: 1
+disable_existing_loggers: false
+
+handlers:
+  console:
+    class: logging.StreamHandler
+    stream: ext://sys.stderr
+
+loggers:
+  kedro:
+    level: WARNING
+  kedro.runner:
+    level: CRITICAL
+  kedro.pipeline.node:
+    level: CRITICAL
+
+root:
+  handlers: [console]

@@ -1,0 +1,48 @@
+"""Which operations make a tile's views."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from asc_kedro.runtime.records import Settings
+
+Operation = Literal[
+    "ShearX",
+    "ShearY",
+    "TranslateX",
+    "TranslateY",
+    "Rotate",
+    "Solarize",
+    "Contrast",
+    "Color",
+    "Brightness",
+    "Sharpness",
+]
+Fill = Literal["white", "black", "reflect"]
+PUBLISHED: tuple[Operation, ...] = (
+    *("ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate"),
+    *("Solarize", "Contrast", "Color", "Brightness", "Sharpness"),
+)
+ONE_SIDED = ("Solarize",)
+
+
+class AugmentSettings(Settings):
+    """The operations."""
+
+    operations: tuple[Operation, ...] = PUBLISHED
+    """Each gives a training tile one more view, and the search one more bound."""
+    negated: tuple[Operation, ...] = ()
+    """The operations whose sign is -1. A negated `Brightness` darkens."""
+    fill: Fill = "white"
+    """What shows where a geometric operation uncovers the tile."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(self.operations)) < len(self.operations):
+            raise ValueError("operations lists an operation twice")
+        if one_sided := set(self.negated) & set(ONE_SIDED):
+            raise ValueError(f"{min(one_sided)} is one-sided and cannot be negated")
+        return self
+
+    def sign(self, operation: Operation) -> int:
+        return -1 if operation in self.negated else 1

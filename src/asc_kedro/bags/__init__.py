@@ -1,0 +1,1 @@
+"""Bags of tile embeddings: on disk, in memory, and interpolated."""

@@ -1,0 +1,76 @@
+"""The bag file: HDF5 in the layout of CLAM's and TRIDENT's feature files, with views added."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from asc_kedro.runtime.arrays import Floats, Integers
+from asc_kedro.runtime.records import FORMAT, check_format
+from asc_kedro.slides.formats import SlideError
+from asc_kedro.slides.grid import Grid
+
+FORMAT_KEY = "asc_kedro_format"
+CHUNK_ROWS = 64
+
+
+class BagWriter:
+    """Appends batches of tiles, so that a bag of any size is written in bounded memory."""
+
+    def __init__(self, file: h5py.File, operations: Sequence[str]) -> None:
+        self._file = file
+        self._names = ["features", *(f"views/{operation}" for operation in operations)]
+        self.count = 0
+
+    def append(self, views: Floats, coords: Integers | None) -> None:
+        """Shapes: views (1 + operations, tiles, width), the original first; coords (tiles, 2)."""
+        with np.errstate(over="ignore"):
+            halves = views.astype(np.float16)
+        if not np.isfinite(halves).all():
+            cause = "overflow 16 bits" if np.isfinite(views).all() else "are NaN or infinite"
+            raise SlideError(f"some of its features {cause}")
+        for name, rows in zip(self._names, halves, strict=True):
+            self._extend(name, rows)
+        if coords is not None:
+            self._extend("coords", coords.astype(np.int64))
+        self.count += views.shape[1]
+
+    def describe(self, grid: Grid | None, **facts: str) -> None:
+        """Record TRIDENT's attributes of the coordinates, and how the features were made."""
+        self._file.attrs.update({FORMAT_KEY: FORMAT, **facts})
+        if grid:
+            magnification = 10 / grid.mpp
+            self._file["coords"].attrs.update(
+                patch_size=grid.size,
+                patch_size_level0=grid.span,
+                level0_magnification=round(magnification),
+                target_magnification=round(magnification * grid.size / grid.span),
+                level0_width=grid.origin[0] + grid.extent[0],
+                level0_height=grid.origin[1] + grid.extent[1],
+            )
+
+    def _extend(self, name: str, rows: Any) -> None:
+        if name not in self._file:
+            width = rows.shape[1]
+            self._file.create_dataset(
+                name, (0, width), rows.dtype, maxshape=(None, width), chunks=(CHUNK_ROWS, width)
+            )
+        self._file[name].resize(self.count + len(rows), axis=0)
+        self._file[name][self.count :] = rows
+
+
+@contextmanager
+def write_bag(path: Path, operations: Sequence[str]) -> Iterator[BagWriter]:
+    with h5py.File(path, "w", locking=False) as file:
+        yield BagWriter(file, operations)
+
+
+def read_datasets(path: Path, names: Sequence[str]) -> Mapping[str, Any]:
+    """Read those of the named datasets that the bag has."""
+    # Stored bags never change, and HDF5's locks fail on many network file systems.
+    with h5py.File(path, "r", locking=False, rdcc_nbytes=0) as file:
+        check_format(int(file.attrs[FORMAT_KEY]), path)
+        return {name: file[name][()] for name in names if name in file}

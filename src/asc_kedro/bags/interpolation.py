@@ -1,0 +1,28 @@
+"""TrivialInterpolate: augmenting a bag by mixing its embeddings with those of one view."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from asc_kedro.runtime.arrays import Floats, Integers
+
+
+def interpolate(original: Tensor, strong: Tensor, magnitude: Tensor) -> Tensor:
+    """Stand in for embedding a weaker augmentation: (1 - m) e + m e_strong.
+
+    Shapes: original and strong (tiles, width); magnitude (members,); result (members, tiles, width).
+    """
+    return torch.lerp(original, strong, magnitude[:, None, None])
+
+
+def draw_magnitudes(
+    bounds: Floats, steps: int, rng: np.random.Generator
+) -> tuple[Integers, Floats]:
+    """Draw each step's view, and each member's magnitude on it: U(0, bound), from one shared draw.
+
+    View 0, the original, is as likely as each operation.
+    Shapes: bounds (members, operations); views (steps,); magnitudes (steps, members).
+    """
+    views = rng.integers(bounds.shape[1] + 1, size=steps)
+    limits = np.pad(bounds, ((0, 0), (1, 0))).T
+    return views, limits[views] * rng.random((steps, 1))

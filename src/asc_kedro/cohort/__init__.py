@@ -1,0 +1,1 @@
+"""From a slide table to slides, labels and folds."""

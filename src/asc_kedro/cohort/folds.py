@@ -1,0 +1,170 @@
+"""Planning folds. A given split, cross-validation and draws of a budget are all lists of folds."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from asc_kedro.cohort.partition import draw, partition
+from asc_kedro.cohort.records import Cohort, Fold, Folds, Pair, Row, Task
+from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.cohort.table import groups
+from asc_kedro.runtime.errors import UserError, listing
+
+INNER_FOLDS = 3
+HOLDOUT_ABOVE = 100
+HOLDOUT_PARTS = 5
+SHIPPED = "all"
+
+
+@dataclass(frozen=True)
+class _Sides:
+    name: str
+    train: list[Row]
+    test: list[Row]
+    val: list[Row] = field(default_factory=list)
+
+
+def plan_folds(cohort: Cohort, settings: CohortSettings, without: Collection[str] = ()) -> Folds:
+    """Plan the study's folds, leaving out some slides. Refuse folds that lack a class."""
+    rows = sorted(
+        (row for row in cohort.rows.values() if row.slide_id not in without),
+        key=lambda row: row.slide_id,
+    )
+    sides, design = _outer(rows, settings, cohort.name)
+    unlabelled = _ids([row for row in rows if not row.target and row.split != "test"])
+    shipped = next((side for side in sides if not side.test), sides[0])
+    folds = [
+        _fold(side, cohort.task, unlabelled if side is shipped else (), settings.seed)
+        for side in sides
+    ]
+    if problems := [problem for fold in folds if (problem := _missing_class(fold))]:
+        raise UserError(
+            f"{cohort.name} has too few patients of some class for {design}:\n{listing(problems)}\n"
+            "Label more slides, merge or blank rare classes, or change the split."
+        )
+    return Folds(folds=tuple(folds), design=design)
+
+
+def _outer(rows: list[Row], settings: CohortSettings, table: str) -> tuple[list[_Sides], str]:
+    labelled = [row for row in rows if row.target]
+    has_split, has_folds = any(row.split for row in rows), any(row.fold for row in rows)
+    if has_split and has_folds:
+        raise UserError(f"{table} has both a split and a fold column. Remove one of them.")
+    given = _Sides(
+        "0",
+        train=[row for row in labelled if row.split in ("train", None)],
+        test=[row for row in rows if row.split == "test"],
+        val=[row for row in labelled if row.split == "val"],
+    )
+    if (has_split or has_folds or settings.train_slides) and (
+        settings.folds == "site" or settings.repeats > 1
+    ):
+        raise UserError(
+            "cohort.folds=site and cohort.repeats are for cross-validation, but the table's split "
+            "or fold column, or cohort.train_slides, decides the folds. Remove one or the other."
+        )
+    if settings.train_slides:
+        return _draws(given, settings.train_slides, settings)
+    if settings.draws > 1:
+        raise UserError("cohort.draws repeats a label budget. Set cohort.train_slides too.")
+    if has_split:
+        return [given], "the table's split"
+    tests, design = _test_sides(labelled, settings, table)
+    if SHIPPED in tests:
+        raise UserError(f"{table}: '{SHIPPED}' names the fold of all slides. Rename that value.")
+    sides = [_Sides(name, _others(labelled, test), test) for name, test in tests.items()]
+    return [*sides, _Sides(SHIPPED, labelled, [])], design
+
+
+def _test_sides(
+    rows: list[Row], settings: CohortSettings, table: str
+) -> tuple[dict[str, list[Row]], str]:
+    if any(row.fold for row in rows):
+        return _by_column(rows, "fold"), "the table's cross-validation folds"
+    if settings.folds == "site":
+        if not all(row.site for row in rows) or len({row.site for row in rows}) < 2:
+            raise UserError(f"cohort.folds=site needs two sites in {table}, and one on every row.")
+        return _by_column(rows, "site"), "leave-one-site-out cross-validation"
+    if (patients := len({row.patient for row in rows})) < settings.folds:
+        raise UserError(
+            f"{table} has {patients} labelled patients: too few for {settings.folds} folds."
+        )
+    tests = [
+        test
+        for repeat in range(settings.repeats)
+        for test in partition(rows, settings.folds, np.random.default_rng([settings.seed, repeat]))
+    ]
+    repeated = f", repeated {settings.repeats} times" if settings.repeats > 1 else ""
+    design = f"{settings.folds}-fold cross-validation by patient{repeated}"
+    return {str(index): test for index, test in enumerate(tests)}, design
+
+
+def _by_column(rows: list[Row], column: str) -> dict[str, list[Row]]:
+    alike = groups(rows, lambda row: getattr(row, column))
+    return dict(sorted((getattr(group[0], column), group) for group in alike))
+
+
+def _draws(given: _Sides, budget: int, settings: CohortSettings) -> tuple[list[_Sides], str]:
+    if budget > len(given.train) - (not given.test):
+        raise UserError(
+            f"cohort.train_slides is {budget}, but there are {len(given.train)} slides to draw "
+            f"from{'' if given.test else ' and test on'}. Lower it."
+        )
+    sides = []
+    for index in range(settings.draws):
+        train = draw(given.train, budget, np.random.default_rng([settings.seed, index]))
+        sides.append(
+            _Sides(str(index), train, given.test or _others(given.train, train), given.val)
+        )
+    draws = "one draw" if settings.draws == 1 else f"{settings.draws} draws"
+    return sides, f"{draws} of {budget} training slides"
+
+
+def _fold(sides: _Sides, task: Task, unlabelled: tuple[str, ...], seed: int) -> Fold:
+    known = sides.train + sides.val
+    return Fold(
+        name=sides.name,
+        task=task,
+        train=_ids(sides.train),
+        pairs=_pairs(sides, np.random.default_rng(seed)),
+        test=_ids(sides.test),
+        unlabelled=unlabelled,
+        targets={row.slide_id: row.target for row in known if row.target},
+        annotations={row.slide_id: row.annotation for row in known if row.annotation},
+    )
+
+
+def _pairs(sides: _Sides, rng: np.random.Generator) -> tuple[Pair, ...]:
+    if sides.val:
+        checks = [sides.val]
+    elif len(sides.train) > HOLDOUT_ABOVE:
+        checks = partition(sides.train, HOLDOUT_PARTS, rng)[:1]
+    else:
+        checks = partition(sides.train, INNER_FOLDS, rng)
+    return tuple(
+        Pair(fit=_ids(_others(sides.train, check)), check=_ids(check)) for check in checks if check
+    )
+
+
+def _missing_class(fold: Fold) -> str | None:
+    needs = [("training slides", fold.train), ("validation slides", fold.check)]
+    needs += [("slides that an inner fold fits on", pair.fit) for pair in fold.pairs]
+    for what, slides in needs:
+        for output, name in enumerate(fold.task.outputs):
+            values = {fold.targets[slide][output] for slide in slides}
+            if 1 not in values:
+                return f"fold {fold.name}: none of the {what} is {name}"
+            if 0 not in values:
+                return f"fold {fold.name}: all of the {what} are {name}"
+    return None
+
+
+def _others(rows: Sequence[Row], taken: Sequence[Row]) -> list[Row]:
+    """Keep the slides of all other patients."""
+    patients = {row.patient for row in taken}
+    return [row for row in rows if row.patient not in patients]
+
+
+def _ids(rows: Sequence[Row]) -> tuple[str, ...]:
+    return tuple(sorted(row.slide_id for row in rows))

@@ -1,0 +1,55 @@
+"""Stratified partitions of slides that never part a patient."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from asc_kedro.cohort.records import Row
+from asc_kedro.cohort.table import groups
+
+Patient = list[Row]
+
+
+def partition(rows: Sequence[Row], parts: int, rng: np.random.Generator) -> list[list[Row]]:
+    """Deal patients out like cards, class by class and site by site."""
+    patients = _by_stratum(rows, rng)
+    return [[row for slides in patients[part::parts] for row in slides] for part in range(parts)]
+
+
+def draw(rows: Sequence[Row], count: int, rng: np.random.Generator) -> list[Row]:
+    """Draw whole patients, up to `count` slides, with classes and sites in proportion."""
+    places = []
+    patients = _by_stratum(rows, rng)
+    for target in sorted({_stratum(patient)[0] for patient in patients}):
+        alike = [patient for patient in patients if _stratum(patient)[0] == target]
+        spread = _interleave(alike, rng)
+        places += [((rank + 0.5) / len(alike), patient) for rank, patient in enumerate(spread)]
+    drawn: list[Row] = []
+    for _, patient in sorted(places, key=lambda place: place[0]):
+        if len(drawn) + len(patient) <= count:
+            drawn += patient
+    return drawn
+
+
+def _interleave(patients: list[Patient], rng: np.random.Generator) -> list[Patient]:
+    """Order patients so that every beginning of the list holds the sites in proportion."""
+    sites = [_stratum(patient)[1] for patient in patients]
+    sizes, seen = Counter(sites), Counter[str]()
+    offsets = {site: rng.random() for site in sorted(sizes)}
+    places = []
+    for site in sites:
+        places.append((seen[site] + offsets[site]) / sizes[site])
+        seen[site] += 1
+    return [patients[index] for index in np.argsort(places)]
+
+
+def _by_stratum(rows: Sequence[Row], rng: np.random.Generator) -> list[Patient]:
+    """Group slides by patient, and shuffle within strata. The rows' order has no effect."""
+    ordered = sorted(rows, key=lambda row: (row.patient, row.slide_id))
+    patients = groups(ordered, lambda row: row.patient)
+    return sorted((patients[index] for index in rng.permutation(len(patients))), key=_stratum)
+
+
+def _stratum(patient: Patient) -> tuple[tuple[int, ...], str]:
+    return max(row.target or () for row in patient), patient[0].site or ""

@@ -1,0 +1,106 @@
+"""A cohort with its labels, and the folds, which hold no label of a test slide."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from asc_kedro.runtime.arrays import Floats
+from asc_kedro.runtime.records import Record
+from asc_kedro.slides.records import Source
+
+Split = Literal["train", "val", "test"]
+Target = tuple[int, ...]
+"""0 or 1 for each of a task's outputs."""
+
+
+class Task(Record):
+    """What is predicted. A binary task's classes are (negative, positive), and it has one output."""
+
+    kind: Literal["binary", "multiclass", "multilabel"]
+    classes: tuple[str, ...]
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.classes[1:] if self.kind == "binary" else self.classes
+
+    def name(self, target: Target) -> str:
+        """Name a target's class, or its labels."""
+        if self.kind == "binary":
+            return self.classes[target[0]]
+        return ";".join(name for name, on in zip(self.classes, target, strict=True) if on) or "none"
+
+
+class Row(Record):
+    """One slide of the table. `number` is its row there, as a spreadsheet counts."""
+
+    number: int
+    source: Source
+    patient: str
+    target: Target | None = None
+    split: Split | None = None
+    fold: str | None = None
+    site: str | None = None
+    annotation: Path | None = None
+
+    @property
+    def slide_id(self) -> str:
+        return self.source.slide_id
+
+
+class Cohort(Record):
+    """Every slide, test labels included. Only planning folds and evaluation may see it."""
+
+    name: str
+    task: Task
+    rows: dict[str, Row]
+    notes: tuple[str, ...] = ()
+    synthetic: bool = False
+
+
+class Pair(Record):
+    """Slides to fit on, and slides on which to check that fit."""
+
+    fit: tuple[str, ...]
+    check: tuple[str, ...]
+
+
+class Fold(Record):
+    """All that fitting code may know. Targets and annotations cover no test slide."""
+
+    name: str
+    task: Task
+    train: tuple[str, ...]
+    pairs: tuple[Pair, ...]
+    test: tuple[str, ...]
+    unlabelled: tuple[str, ...] = ()
+    targets: dict[str, Target]
+    annotations: dict[str, Path] = {}  # noqa: RUF012
+
+    @property
+    def check(self) -> tuple[str, ...]:
+        return tuple(slide for pair in self.pairs for slide in pair.check)
+
+    @property
+    def unseen(self) -> tuple[str, ...]:
+        """The slides that are only ever scored."""
+        return self.test + self.unlabelled
+
+    @property
+    def slides(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.train + self.check + self.unseen))
+
+    def targets_of(self, slides: tuple[str, ...]) -> Floats:
+        return np.array([self.targets[slide] for slide in slides], np.float32)
+
+
+class Folds(Record):
+    """A study's folds, and a sentence on how they were made."""
+
+    folds: tuple[Fold, ...]
+    design: str
+
+    @property
+    def shipped(self) -> Fold:
+        """The fold whose model is handed out: the one without test slides, else the first."""
+        return next((fold for fold in self.folds if not fold.test), self.folds[0])

@@ -1,0 +1,58 @@
+"""Which slides a study uses, and how they are split."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from asc_kedro.runtime.records import Settings
+
+
+class Columns(Settings):
+    """The table's own header for any column that is not named as documented."""
+
+    slide_id: str | None = None
+    path: str | None = None
+    label: str | tuple[str, ...] | None = None
+    """A list of columns makes a multi-label task."""
+    patient: str | None = None
+    split: str | None = None
+    fold: str | None = None
+    site: str | None = None
+    annotation: str | None = None
+    mpp: str | None = None
+
+
+class DemoSettings(Settings):
+    """The synthetic cohort."""
+
+    slides: int = Field(80, ge=20, le=10_000)
+    """Two fifths train, one fifth validates, and the rest is for testing."""
+    seed: int = Field(0, ge=0)
+
+
+class CohortSettings(Settings):
+    """Slides, labels and folds."""
+
+    layout: Literal["table", "demo"] = "table"
+    """Where slides and labels come from. Each environment sets it."""
+    table: Path | None = None
+    """The slide table: CSV, TSV or XLSX."""
+    folder: Path | None = None
+    """Where files are found by id, for rows without a path. By default, the table's folder."""
+    columns: Columns = Columns()
+    positive: str | None = None
+    """The positive one of two classes. By default, the one beside normal, negative, benign or 0."""
+    folds: Annotated[int, Field(ge=2)] | Literal["site"] = 5
+    """Cross-validation folds, where the table has no split. `site` leaves one site out."""
+    repeats: int = Field(1, ge=1)
+    """How often cross-validation is repeated, each time with other folds."""
+    train_slides: int | None = Field(None, ge=4)
+    """A label budget: train on this many slides. By default, on all."""
+    draws: int = Field(1, ge=1)
+    """How often the label budget is drawn."""
+    seed: int = Field(0, ge=0)
+    """Of all splits and draws."""
+    skip_failed: bool = False
+    """Go on without slides that cannot be read. The report lists them."""
+    demo: DemoSettings = DemoSettings()

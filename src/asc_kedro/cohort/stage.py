@@ -1,0 +1,52 @@
+"""Loading a study's cohort, and admitting its slides once they are tiled."""
+
+from functools import partial
+
+from asc_kedro.cohort.folds import plan_folds
+from asc_kedro.cohort.records import Cohort, Folds
+from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.cohort.table import groups, numbers, read_table
+from asc_kedro.runtime.errors import UserError, listing
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.runtime.store import Job
+from asc_kedro.slides.records import Tiles
+
+
+def load_cohort(settings: CohortSettings, runtime: Runtime) -> Cohort:
+    """Read the cohort, and refuse it before any slide is opened if its folds cannot be made."""
+    if settings.layout == "demo":
+        cohort = _demo_cohort(settings, runtime)
+    elif settings.table:
+        cohort = read_table(settings.table, settings)
+    else:
+        raise UserError("cohort.table is not set. Add: --params cohort.table=slides.csv")
+    plan_folds(cohort, settings)
+    return cohort
+
+
+def admit(cohort: Cohort, tiles: Tiles, settings: CohortSettings) -> Folds:
+    """Plan folds over the tiled slides. Failed ones are left out only on the user's word."""
+    if tiles.failures and not settings.skip_failed:
+        failures = [f"{slide}: {reason}" for slide, reason in tiles.failures.items()]
+        raise UserError(
+            f"{len(failures)} of {len(cohort.rows)} slides failed:\n{listing(failures)}\n"
+            "The work on the others is kept. Fix these and run again, or go on without them: "
+            "cohort.skip_failed=true"
+        )
+    tiled = [row for row in cohort.rows.values() if row.slide_id in tiles.slides]
+    copies = [
+        f"{numbers(same)}: {', '.join(row.slide_id for row in same)}"
+        for same in groups(tiled, lambda row: tiles.slides[row.slide_id].content)
+        if len(same) > 1
+    ]
+    if copies:
+        raise UserError(f"{cohort.name} lists copies of one file. Keep one:\n{listing(copies)}")
+    return plan_folds(cohort, settings, without=tiles.failures)
+
+
+def _demo_cohort(settings: CohortSettings, runtime: Runtime) -> Cohort:
+    from asc_kedro.cohort.demo import TABLE, write_demo
+
+    job = Job("demo", 1, {"settings": settings.demo}, partial(write_demo, settings.demo))
+    cohort = read_table(runtime.artifacts.fetch(job).folder / TABLE, settings)
+    return cohort.model_copy(update={"name": "the synthetic demo cohort", "synthetic": True})

@@ -1,0 +1,193 @@
+"""Reading the slide table, and reporting all of its problems at once."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from pathlib import Path
+
+from asc_kedro.cohort.columns import Layout, expected_headers, find_columns
+from asc_kedro.cohort.files import FileIndex, beside, stem
+from asc_kedro.cohort.labels import Labelled, multi_label, single_label, spellings, word_key
+from asc_kedro.cohort.records import Cohort, Row, Split
+from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.cohort.sheet import Sheet, read_sheet
+from asc_kedro.runtime.errors import UserError, listing
+from asc_kedro.slides.records import Source
+from asc_kedro.slides.settings import PLAUSIBLE_MPP, Mpp
+
+SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+NO_PATIENTS = "The table has no patient column, so each slide counts as one patient."
+
+
+def read_table(table: Path, settings: CohortSettings) -> Cohort:
+    sheet = read_sheet(table, expected_headers(settings.columns))
+    problems: list[str] = []
+    layout = _layout(sheet, settings, problems)
+    _refuse(table, problems)
+    width = len(sheet.header)
+    problems += [
+        f"row {number} has more cells than the header. Is a separator inside a cell?"
+        for number, row in sheet.rows.items()
+        if any(row[width:])
+    ]
+    padded = {number: row + [""] * (width - len(row)) for number, row in sheet.rows.items()}
+    task, targets = _labels(padded, layout, settings, problems)
+    cells = {
+        number: {role: row[index] for role, index in layout.columns.items()}
+        for number, row in padded.items()
+    }
+    index = FileIndex(settings.folder or table.parent)
+    words = {
+        role: spellings(row.get(role, "") for row in cells.values())
+        for role in ("patient", "fold", "site")
+    }
+    rows = []
+    for number, row in cells.items():
+        named = {role: words[role].get(word_key(row.get(role, ""))) for role in words}
+        found: list[str] = []
+        source = _source(row, table, index, found)
+        rows.append(
+            Row(
+                number=number,
+                source=source,
+                patient=named["patient"] or source.slide_id,
+                target=targets.get(number),
+                split=_split(row, number in targets, found),
+                fold=named["fold"],
+                site=named["site"],
+                annotation=beside(table, row["annotation"]) if row.get("annotation") else None,
+            )
+        )
+        problems += [f"row {number}: {problem}" for problem in found]
+    _refuse(table, problems + _conflicts(rows))
+    return Cohort(
+        name=table.name,
+        task=task,
+        rows={row.slide_id: row for row in rows},
+        notes=_patient_notes(list(cells.values())),
+    )
+
+
+def groups(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[key(row)].append(row)
+    return list(grouped.values())
+
+
+def numbers(rows: Iterable[Row]) -> str:
+    return "rows " + ", ".join(str(row.number) for row in rows)
+
+
+def _layout(sheet: Sheet, settings: CohortSettings, problems: list[str]) -> Layout:
+    layout = find_columns(sheet.header, settings.columns, problems)
+    if problems:
+        return layout
+    among = "among: " + ", ".join(name for name in sheet.header if name)
+    if not layout.labels:
+        problems.append(f"there is no label column. Name it with cohort.columns.label, {among}")
+    if not layout.columns.keys() & {"slide_id", "path"}:
+        problems.append(
+            f"no slide_id or path column. Name one with cohort.columns.slide_id, {among}"
+        )
+    if settings.folder and not settings.folder.is_dir():
+        problems.append(f"cohort.folder, {settings.folder}, is not a folder")
+    return layout
+
+
+def _labels(
+    rows: dict[int, list[str]], layout: Layout, settings: CohortSettings, problems: list[str]
+) -> Labelled:
+    cells = {number: [row[i] for i in layout.labels.values()] for number, row in rows.items()}
+    if len(layout.labels) > 1:
+        return multi_label(list(layout.labels), cells, problems)
+    return single_label({n: row[0] for n, row in cells.items()}, settings.positive, problems)
+
+
+def _source(row: dict[str, str], table: Path, index: FileIndex, problems: list[str]) -> Source:
+    slide_id = row.get("slide_id", "")
+    if row.get("path"):
+        path = beside(table, row["path"])
+        slide_id = slide_id or stem(path.name)
+    else:
+        matches = index.find(slide_id)
+        path = matches[0] if matches else index.folder / slide_id.replace("/", "_")
+        if not slide_id:
+            problems.append("there is neither a slide_id nor a path")
+        if len(matches) > 1:
+            problems.append(f"{slide_id} matches both {matches[0]} and {matches[1]}. Give its path")
+    return Source(slide_id=slide_id, path=path, mpp=_mpp(row.get("mpp", ""), problems))
+
+
+def _mpp(cell: str, problems: list[str]) -> Mpp | None:
+    if not cell:
+        return None
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        value = 0
+    if PLAUSIBLE_MPP[0] <= value <= PLAUSIBLE_MPP[1]:
+        return Mpp(value)
+    problems.append(f"mpp is '{cell}', but must be microns per pixel, such as 0.25 or 0.5")
+    return None
+
+
+def _split(row: dict[str, str], labelled: bool, problems: list[str]) -> Split | None:
+    cell = row.get("split", "")
+    if cell and word_key(cell) not in SPLITS:
+        problems.append(f"split is '{cell}', but must be train, val or test")
+    return SPLITS.get(word_key(cell))
+
+
+def _conflicts(rows: list[Row]) -> list[str]:
+    """Find what is wrong between rows."""
+    named = [row for row in rows if row.slide_id]
+    problems = [
+        f"{numbers(same)} have the same slide_id, {same[0].slide_id}"
+        for same in groups(named, lambda row: unicodedata.normalize("NFC", row.slide_id))
+        if len(same) > 1
+    ]
+    problems += [
+        f"{numbers(same)} name the same file, {same[0].source.path}"
+        for same in groups(named, lambda row: row.source.path.resolve())
+        if len({row.slide_id for row in same}) > 1
+    ]
+    for column in ("split", "fold"):
+        problems += _partition_problems(named, column)
+    if named and not any(row.source.path.exists() for row in named):
+        problems.append(
+            f"none of its files exists, such as {named[0].source.path}. "
+            "Paths are relative to the table; without them, set cohort.folder"
+        )
+    return problems
+
+
+def _partition_problems(rows: list[Row], column: str) -> list[str]:
+    placed = [row for row in rows if getattr(row, column)]
+    unplaced = [row for row in rows if row.target and not getattr(row, column)]
+    problems = [f"row {row.number}: the {column} is empty" for row in unplaced if placed]
+    for slides in groups(placed, lambda row: row.patient):
+        sides = {getattr(row, column): row.slide_id for row in slides}
+        if len(sides) > 1:
+            where = " and ".join(f"{side} ({slide})" for side, slide in sides.items())
+            problems.append(
+                f"{numbers(slides)}: patient {slides[0].patient} has slides in {where}. Put each "
+                f"patient in one {column}, or remove the {column} column to have folds made for you"
+            )
+    return problems
+
+
+def _patient_notes(cells: list[dict[str, str]]) -> tuple[str, ...]:
+    unnamed = sum(not row.get("patient") for row in cells)
+    if unnamed == len(cells):
+        return (NO_PATIENTS,)
+    return (f"{unnamed} slides name no patient, so each counts as one.",) if unnamed else ()
+
+
+def _refuse(table: Path, problems: list[str]) -> None:
+    if problems:
+        raise UserError(f"{table} cannot be used:\n{listing(problems)}")

@@ -1,0 +1,37 @@
+"""What the dataset classes share."""
+
+from pathlib import Path, PurePosixPath
+from typing import Any, TypeVar
+
+from kedro.io import AbstractVersionedDataset, DatasetError, Version
+
+Content = TypeVar("Content")
+
+
+class LocalDataset(AbstractVersionedDataset[Content, Content]):
+    def __init__(
+        self, filepath: str, version: Version | None = None, metadata: dict[str, Any] | None = None
+    ) -> None:
+        super().__init__(PurePosixPath(filepath), version, exists_function=_exists)
+        self.metadata = metadata
+
+    @property
+    def load_path(self) -> Path:
+        return Path(self._get_load_path())
+
+    @property
+    def save_path(self) -> Path:
+        return Path(self._get_save_path())
+
+    def _exists(self) -> bool:
+        try:
+            return self.load_path.exists()
+        except DatasetError:
+            return False
+
+    def _describe(self) -> dict[str, Any]:
+        return {"filepath": self._filepath, "version": self._version}
+
+
+def _exists(path: str) -> bool:
+    return Path(path).exists()

@@ -1,0 +1,1 @@
+"""Tile encoders: loading, training and embedding."""

@@ -1,0 +1,77 @@
+"""Embedding a slide: all of a tile's views from one decode, into a bag file."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from asc_kedro.augment.operations import apply, to_images
+from asc_kedro.augment.settings import Operation
+from asc_kedro.bags.hdf5 import write_bag
+from asc_kedro.bags.records import BAG, SUMMARY, BagSummary
+from asc_kedro.encoders.records import Encoder
+from asc_kedro.runtime.arrays import Pixels
+from asc_kedro.runtime.prefetch import prefetch
+from asc_kedro.runtime.progress import progress
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.slides.pixels import check_corruption
+from asc_kedro.slides.reader import TileReader
+from asc_kedro.slides.records import TiledSlide
+
+if TYPE_CHECKING:
+    from asc_kedro.encoders.network import TileEncoder
+
+CPU_BATCH_PIXELS = 16 * 224**2
+GPU_BATCH_PIXELS = 512 * 224**2
+
+
+class Embedder:
+    """Loads its network at first use, so that it costs nothing when all bags are stored."""
+
+    def __init__(self, encoder: Encoder, runtime: Runtime) -> None:
+        self.encoder, self._runtime = encoder, runtime
+
+    @cached_property
+    def network(self) -> "TileEncoder":
+        return self.encoder.network().place(self._runtime.hardware)
+
+    @torch.inference_mode()
+    def views(self, pixels: Pixels, operations: Sequence[Operation]) -> Tensor:
+        """Embed tiles as they are, and under each operation at full magnitude.
+
+        Shapes: pixels (tiles, side, side, 3); result (1 + operations, tiles, width).
+        """
+        images = to_images(pixels, self._runtime.hardware.name)
+        views = [self.network(images)]
+        views += [self.network(apply(images, each, 1, self.encoder.augment)) for each in operations]
+        return torch.stack(views)
+
+    def write(self, slide: TiledSlide, operations: Sequence[Operation], folder: Path) -> None:
+        """Write the slide's bag into `folder`. The next batch is read while one is embedded."""
+        reader, found = TileReader(slide), slide.tiling.count
+        batches = np.array_split(np.arange(found), -(-found // self._batch(slide.tiling.grid.size)))
+        width = 0
+        with write_bag(folder / BAG, operations) as bag, progress("Tiles", found) as advance:
+            for batch, (pixels, readable) in zip(
+                batches, prefetch(reader.read, batches), strict=True
+            ):
+                if len(pixels):
+                    views = self.views(pixels, operations).cpu().numpy()
+                    bag.append(views, reader.coords[batch[readable]])
+                    width = views.shape[2]
+                advance(len(batch))
+            check_corruption(found - bag.count, bag.count)
+            made = {"augment": self.encoder.augment.model_dump_json()} if operations else {}
+            bag.describe(slide.tiling.grid, backbone=self.encoder.model, **made)
+        summary = BagSummary(
+            count=bag.count, width=width, operations=tuple(operations), corrupt=found - bag.count
+        )
+        summary.write(folder / SUMMARY)
+
+    def _batch(self, tile_size: int) -> int:
+        pixels = GPU_BATCH_PIXELS if self._runtime.hardware.is_gpu else CPU_BATCH_PIXELS
+        return max(1, pixels // max(self.network.architecture.input_size, tile_size // 2) ** 2)

@@ -1,0 +1,1 @@
+"""What happens around a run: parameter validation, the study's lock, MLflow, and closing words."""

@@ -1,0 +1,103 @@
+"""All of a study's parameters, checked before anything runs."""
+
+from difflib import get_close_matches
+from os.path import normpath
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.encoders.settings import BackboneSettings
+from asc_kedro.mil.settings import MilSettings
+from asc_kedro.runtime.digests import digest
+from asc_kedro.runtime.errors import UserError, listing
+from asc_kedro.runtime.files import file_name
+from asc_kedro.runtime.records import Settings
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.search.settings import SearchSettings
+from asc_kedro.slides.settings import TileSettings
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Parameters(Settings):
+    """The study."""
+
+    study: str = ""
+    """Names the study's folders. By default, made from the table's path and the backbone."""
+    cohort: CohortSettings = CohortSettings()
+    tiles: TileSettings = TileSettings()
+    augment: AugmentSettings = AugmentSettings()
+    backbone: BackboneSettings = BackboneSettings()
+    mil: MilSettings = MilSettings()
+    search: SearchSettings = SearchSettings()
+    runtime: Runtime = Runtime()
+
+
+def read_parameters(raw: dict[str, Any], project: Path) -> Parameters:
+    """Check the parameters, anchor their paths in the project folder, and name the study."""
+    try:
+        parameters = _anchored(Parameters.model_validate(raw), project)
+    except ValidationError as error:
+        problems = list(dict.fromkeys(map(_explain, error.errors())))
+        raise UserError(f"Some parameters are wrong:\n{listing(problems)}") from None
+    cohort = parameters.cohort
+    if cohort.layout == "demo" and (cohort.table or cohort.folder):
+        raise UserError(
+            "A cohort is given, but this is the demo, whose small settings do not suit real slides. "
+            "Add --env=study."
+        )
+    if parameters.study and parameters.study != file_name(parameters.study):
+        raise UserError(f"study names a folder, so it must be plain: {file_name(parameters.study)}")
+    return parameters.model_copy(update={"study": parameters.study or _name(parameters)})
+
+
+def _name(parameters: Parameters) -> str:
+    cohort, backbone = parameters.cohort, parameters.backbone
+    source = cohort.table or cohort.folder
+    words = [source.parent.name, source.stem] if source else [cohort.layout]
+    words += [Path(backbone.model).name, backbone.method]
+    # Two folders of the same name, each with a slides.csv, are still two cohorts.
+    unique = digest([source, cohort.columns.label, backbone.model])[:6]
+    return "-".join([*(file_name(word)[:40] for word in words), unique])
+
+
+def _anchored(settings: Model, project: Path) -> Model:
+    changes: dict[str, object] = {}
+    for name, value in settings:
+        if isinstance(value, Path):
+            changes[name] = Path(normpath(project / value.expanduser()))
+        elif isinstance(value, BaseModel):
+            changes[name] = _anchored(value, project)
+    return settings.model_copy(update=changes)
+
+
+def _explain(error: ErrorDetails) -> str:
+    known = _keys(Parameters)
+    path = [str(part) for part in error["loc"]]
+    key = ".".join(path)
+    if error["type"] == "extra_forbidden":
+        typed = (
+            f"{key}.{next(iter(error['input']), '')}" if isinstance(error["input"], dict) else key
+        )
+        close = [each for each in known if each.endswith(f".{typed}")]
+        close = close or get_close_matches(typed, known, n=1)
+        return f"{typed} is not a parameter." + (f" Did you mean {close[0]}?" if close else "")
+    while len(path) > 1 and ".".join(path) not in known:
+        path.pop()
+    cause = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "value_error":
+        return f"{'.'.join(path)}: {cause}."
+    return f"{'.'.join(path)} is {error['input']!r}. {cause}."
+
+
+def _keys(model: type[BaseModel]) -> list[str]:
+    keys = []
+    for name, field in model.model_fields.items():
+        keys.append(name)
+        if isinstance(field.default, BaseModel):
+            keys += [f"{name}.{inner}" for inner in _keys(type(field.default))]
+    return keys

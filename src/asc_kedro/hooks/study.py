@@ -1,0 +1,65 @@
+"""The hooks around a run of a study."""
+
+from typing import Any
+
+from filelock import FileLock, Timeout
+from kedro.framework.context import KedroContext
+from kedro.framework.hooks import hook_impl
+
+from asc_kedro.hooks.config import StudyConfigLoader
+from asc_kedro.runtime.errors import UserError
+
+
+class StudyHooks:
+    """Hold the study's lock while it runs; afterwards write MLflow and say what came of it."""
+
+    def __init__(self) -> None:
+        self._results: dict[str, Any] = {}
+
+    @hook_impl
+    def after_context_created(self, context: KedroContext) -> None:
+        assert isinstance(context.config_loader, StudyConfigLoader)
+        self._config = context.config_loader
+
+    @hook_impl
+    def before_pipeline_run(self) -> None:
+        reporting = self._config.reporting
+        reporting.parent.mkdir(parents=True, exist_ok=True)
+        self._lock = FileLock(reporting.with_name(f".{reporting.name}.lock"))
+        try:
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            raise UserError(
+                f"Another run is working on the study {reporting.name}. Wait for it, or give this "
+                "one a name of its own: --params study=NAME"
+            ) from None
+        self._results = {}
+
+    @hook_impl
+    def after_node_run(self, outputs: dict[str, Any]) -> None:
+        self._results.update(outputs)
+
+    @hook_impl
+    def on_pipeline_error(self) -> None:
+        self._lock.release()
+
+    @hook_impl
+    def after_pipeline_run(self, run_params: dict[str, Any]) -> None:
+        from asc_kedro.hooks.closing import closing_words
+
+        try:
+            self._track()
+        finally:
+            self._lock.release()
+        print(closing_words(self._results, self._config.reporting, run_params))
+
+    def _track(self) -> None:
+        from asc_kedro.hooks import tracking
+
+        results = self._results
+        fits = [fit for name in results if name.endswith("_fits") for fit in results[name].fits]
+        runs = tracking.seed_runs(fits, results.get("metrics"))
+        if "searches" in results:
+            runs += tracking.trial_runs(results["searches"])
+        if runs:
+            tracking.record(self._config.project, self._config.parameters.study, runs)

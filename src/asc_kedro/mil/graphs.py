@@ -1,0 +1,52 @@
+"""Replaying a training step as a CUDA graph, which removes the cost of launching its kernels."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+Step = Callable[[Tensor, Tensor, Tensor], None]
+
+
+class GraphedStep:
+    """One graph for each bag size, all on one memory pool and one pair of input buffers.
+
+    A size's first step runs as it is, which warms up what a capture may not start.
+    """
+
+    def __init__(self, step: Step, largest: int) -> None:
+        self._step, self._largest = step, largest
+        self._graphs: dict[int, Any] = {}
+        self._buffers: tuple[Tensor, ...] = ()
+        self._pool = torch.cuda.graph_pool_handle()
+        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+
+    def __call__(self, original: Tensor, strong: Tensor, row: Tensor) -> None:
+        tiles, width = original.shape
+        if not self._buffers:
+            self._buffers = (*original.new_empty(2, self._largest, width), torch.empty_like(row))
+        inputs = (
+            self._buffers[0][:tiles].copy_(original),
+            self._buffers[1][:tiles].copy_(strong),
+            self._buffers[2].copy_(row),
+        )
+        if self._graphs.get(tiles) is None:
+            self._stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self._stream):
+                self._graphs[tiles] = self._prepare(inputs, warm=tiles in self._graphs)
+            torch.cuda.current_stream().wait_stream(self._stream)
+        if graph := self._graphs[tiles]:
+            graph.replay()
+
+    def _prepare(self, inputs: tuple[Tensor, Tensor, Tensor], warm: bool) -> Any:
+        if not warm:
+            self._step(*inputs)
+            return None
+        graph = torch.cuda.CUDAGraph()
+        graph.capture_begin(self._pool)
+        try:
+            self._step(*inputs)
+        finally:
+            graph.capture_end()
+        return graph

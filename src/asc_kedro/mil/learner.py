@@ -1,0 +1,69 @@
+"""MIL as a method: a pooling, trained within bounds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from asc_kedro.bags.memory import FoldBags, Standardiser
+from asc_kedro.mil.poolings import POOLINGS, MilClassifier
+from asc_kedro.mil.settings import Training
+from asc_kedro.mil.trainer import Examples, train
+from asc_kedro.runtime.arrays import Floats
+from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.tensors import read_tensors, write_tensors
+from asc_kedro.scoring.learner import Learner
+
+REVISION = 1
+
+
+def fit_members(
+    data: FoldBags, slides: tuple[str, ...], bounds: Floats, seed: int, training: Training
+) -> list[MilClassifier]:
+    """Train a population on some of a fold's slides, one member for each row of `bounds`."""
+    examples = Examples(
+        view=lambda index, view: data.view(slides[index], view),
+        sizes=[data.bags[slide].summary.count for slide in slides],
+        width=data.bags[slides[0]].summary.width,
+        targets=data.fold.targets_of(slides),
+    )
+    members = train(examples, bounds, seed, training, data.device)
+    return [MilClassifier(POOLINGS[training.model], each, data.standardiser) for each in members]
+
+
+def training_recipe(training: Training, data: FoldBags) -> dict[str, object]:
+    return {"revision": REVISION, "training": training, "precision": data.device.precision}
+
+
+@dataclass
+class MilLearner(Learner):
+    """An operation without a bound is not applied."""
+
+    method: str
+    training: Training
+    bounds: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.kind = self.training.model
+
+    @property
+    def parameters(self) -> dict[str, float | str]:
+        return {**self.training.model_dump(), **self.bounds}
+
+    def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
+        bounds = [self.bounds.get(operation, 0.0) for operation in data.operations]
+        return {**training_recipe(self.training, data), "bounds": bounds, "seed": seed}
+
+    def fit(self, data: FoldBags, slides: tuple[str, ...], seed: int, folder: Path) -> None:
+        bounds = np.array([self.recipe(data, seed)["bounds"]], float)
+        (member,) = fit_members(data, slides, bounds, seed, self.training)
+        tensors = {**member.weights, **vars(member.standardiser)}
+        write_tensors(folder / f"{self.kind}.safetensors", tensors)
+
+    @staticmethod
+    def load(folder: Path, device: Device) -> MilClassifier:
+        (path,) = folder.glob("*.safetensors")
+        weights = read_tensors(path, device.name)
+        standardiser = Standardiser(weights.pop("mean"), weights.pop("scale"))
+        return MilClassifier(POOLINGS[path.stem], weights, standardiser)

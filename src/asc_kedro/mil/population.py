@@ -1,0 +1,81 @@
+"""A population: models that differ only in their bounds, all stepping on the same bag at once."""
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from asc_kedro.bags.interpolation import interpolate
+from asc_kedro.mil.layers import Pooling, Weights, layers_of
+from asc_kedro.runtime.device import Device
+
+BETAS = (0.5, 0.9)
+
+
+class Population:
+    """All weights lie in one vector, so that Adam is one fused update.
+
+    That vector keeps the starting weights' precision. Products use a copy in the device's.
+    """
+
+    def __init__(
+        self, pooling: Pooling, start: Weights, members: int, weight_decay: float, device: Device
+    ) -> None:
+        self._pooling, self._members, self._decay = pooling, members, weight_decay
+        stacked = {name: weight.expand(members, -1, -1) for name, weight in start.items()}
+        self._shapes = {name: weight.shape for name, weight in stacked.items()}
+        self._master = torch.cat([weight.flatten() for weight in stacked.values()]).to(device.name)
+        self._gradient, self._first, self._second = (
+            torch.zeros_like(self._master) for _ in range(3)
+        )
+        self._count = torch.zeros((), device=device.name)
+        self._working = self._master.to(device.dtype)
+        self._working_gradient = self._gradient.to(device.dtype)
+        self._layers = layers_of(self._split(self._working), self._split(self._working_gradient))
+
+    @property
+    def weights(self) -> Weights:
+        return self._split(self._master)
+
+    def step(self, original: Tensor, strong: Tensor, row: Tensor) -> None:
+        """Take one Adam step on the cross-entropy of one bag, averaged over heads and outputs.
+
+        All that varies is in tensors, so that a GPU can replay the step. `row` holds the learning
+        rate, each member's magnitude, each output's target, and each output's weight in the loss.
+        """
+        dtype, outputs = self._working.dtype, (len(row) - 1 - self._members) // 2
+        rate, magnitudes, target, weight = row.split_with_sizes(
+            [1, self._members, outputs, outputs]
+        )
+        bag = interpolate(original.to(dtype), strong.to(dtype), magnitudes.to(dtype))
+        logits, backward = self._pooling.forward(self._layers, bag)
+        error = logits.slide.to(row.dtype).sigmoid().sub_(target)
+        backward(error.mul_(weight).div_(error.shape[1] * outputs).to(dtype))
+        self._gradient.copy_(self._working_gradient)
+        self._update(rate[0])
+        self._working.copy_(self._master)
+
+    def _update(self, rate: Tensor) -> None:
+        adam(
+            [self._master],
+            [self._gradient],
+            [self._first],
+            [self._second],
+            [],
+            [self._count],
+            fused=True,
+            capturable=self._master.is_cuda,
+            lr=rate,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
+            weight_decay=self._decay,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )
+
+    def _split(self, vector: Tensor) -> Weights:
+        parts = vector.split([shape.numel() for shape in self._shapes.values()])
+        return {
+            name: part.view(shape)
+            for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
+        }

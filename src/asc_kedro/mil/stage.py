@@ -1,0 +1,29 @@
+"""Fitting the MIL methods that need no search, on every fold."""
+
+from collections.abc import Iterator
+
+from asc_kedro.bags.memory import FoldBags
+from asc_kedro.bags.records import Bags
+from asc_kedro.cohort.records import Folds
+from asc_kedro.mil.learner import MilLearner
+from asc_kedro.mil.mean_pool import MeanPoolLearner
+from asc_kedro.mil.settings import MilSettings
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.scoring.learner import Learner, fit_all
+from asc_kedro.scoring.records import Fits
+
+
+def fit_mil(folds: Folds, bags: Bags, settings: MilSettings, runtime: Runtime) -> Fits:
+    """Fit `mean_pool`, and the pooling with all bounds at 0 and at 1."""
+    learners = [MilLearner(settings.model, settings.training)]
+    if bags.operations:
+        full = dict.fromkeys(bags.operations, 1.0)
+        learners.append(MilLearner(f"{settings.model}+interpolate", settings.training, full))
+
+    def work() -> Iterator[tuple[Learner, FoldBags, int]]:
+        for fold in folds.folds:
+            data = FoldBags(fold, bags, runtime)
+            yield MeanPoolLearner(), data, 0
+            yield from ((each, data, seed) for each in learners for seed in range(settings.seeds))
+
+    return Fits(fits=fit_all(work(), runtime, "Training classifiers"))

@@ -1,0 +1,107 @@
+"""Training populations with TrivialInterpolate."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from asc_kedro.bags.interpolation import draw_magnitudes
+from asc_kedro.mil.graphs import GraphedStep
+from asc_kedro.mil.layers import Weights
+from asc_kedro.mil.poolings import POOLINGS
+from asc_kedro.mil.population import Population
+from asc_kedro.mil.settings import Training
+from asc_kedro.runtime.arrays import Floats, Integers
+from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.progress import progress
+from asc_kedro.stats.loss import balancing_weights
+
+CPU_CACHE_BYTES = 13 * 2**20
+"""A CPU slows down once the members' copies of a bag outgrow its cache."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Slides to fit on. `view(slide, view)` gives (tiles, width), view 0 being the original."""
+
+    view: Callable[[int, int], Tensor]
+    sizes: list[int]
+    width: int
+    targets: Floats
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """For each step: the slide, its view, each member's magnitude, and the learning rate."""
+
+    slides: Integers
+    views: Integers
+    magnitudes: Floats
+    rates: Floats
+
+
+def plan(slides: int, bounds: Floats, seed: int, training: Training) -> Schedule:
+    """Draw a whole training. The seed alone decides the order and the draws that members share."""
+    order, draws = np.random.default_rng(seed).spawn(2)
+    visits = np.concatenate([order.permutation(slides) for _ in range(training.epochs)])
+    decay = (1 + np.cos(np.pi * np.arange(len(visits)) / len(visits))) / 2
+    return Schedule(
+        visits, *draw_magnitudes(bounds, len(visits), draws), training.learning_rate * decay
+    )
+
+
+def train(
+    examples: Examples, bounds: Floats, seed: int, training: Training, device: Device
+) -> list[Weights]:
+    """Train one member for each row of `bounds`, (members, operations), as it would train alone."""
+    pooling = POOLINGS[training.model]
+    start = pooling.start(examples.width, examples.targets.shape[1], seed)
+    groups = np.array_split(bounds, -(-len(bounds) // members_at_once(examples, device)))
+    members = []
+    with progress("Training", len(groups) * training.epochs * len(examples.sizes)) as advance:
+        for group in groups:
+            population = Population(pooling, start, len(group), training.weight_decay, device)
+            follow(
+                plan(len(examples.sizes), group, seed, training),
+                population,
+                examples,
+                device,
+                advance,
+            )
+            weights = population.weights
+            members += [
+                {name: weights[name][i : i + 1] for name in weights} for i in range(len(group))
+            ]
+    return members
+
+
+@torch.inference_mode()
+def follow(
+    schedule: Schedule,
+    population: Population,
+    examples: Examples,
+    device: Device,
+    advance: Callable[[int], None] = lambda count: None,
+) -> None:
+    """Take the schedule's steps. Nothing is read back, so a GPU never waits for Python."""
+    by_slide = np.hstack([examples.targets, balancing_weights(examples.targets)])
+    table = np.hstack([schedule.rates[:, None], schedule.magnitudes, by_slide[schedule.slides]])
+    rows = torch.from_numpy(table).to(device.name, torch.promote_types(device.dtype, torch.float32))
+    views = np.where(schedule.magnitudes.any(1), schedule.views, 0).tolist()
+    step = GraphedStep(population.step, max(examples.sizes)) if device.is_gpu else population.step
+    for index, (slide, view) in enumerate(zip(schedule.slides.tolist(), views, strict=True)):
+        original = examples.view(slide, 0)
+        step(original, examples.view(slide, view) if view else original, rows[index])
+        advance(1)
+
+
+def members_at_once(examples: Examples, device: Device) -> int:
+    """Count the members that fit in free memory, and on a CPU in its cache."""
+    tile_bytes = examples.width * device.dtype.itemsize
+    member_bytes = (max(examples.sizes) + 2048) * (tile_bytes + 1024 * device.dtype.itemsize)
+    count = device.free_memory() // 3 // member_bytes
+    if not device.is_gpu:
+        count = min(count, int(CPU_CACHE_BYTES / (np.mean(examples.sizes) * tile_bytes)))
+    return max(1, count)

@@ -1,0 +1,1 @@
+"""Each fold's tile encoder."""

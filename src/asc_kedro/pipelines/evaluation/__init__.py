@@ -1,0 +1,1 @@
+"""Scores meet test labels, and the report is published."""

@@ -1,0 +1,1 @@
+"""The MIL classifiers that need no search."""

@@ -1,0 +1,1 @@
+"""From the slide table to tiles and folds."""

@@ -1,0 +1,1 @@
+"""The search for bounds, and the winner on fresh seeds."""

@@ -1,0 +1,1 @@
+"""Evaluation: the only place where scores meet test labels. Tables, figures and the page."""

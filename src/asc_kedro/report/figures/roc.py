@@ -1,0 +1,35 @@
+"""ROC curves."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from asc_kedro.report.figures.style import FAINT, colours, panels, svg
+from asc_kedro.report.predictions import Scored
+from asc_kedro.runtime.arrays import Floats
+from asc_kedro.stats.metrics import roc_curve
+
+GRID = np.linspace(0, 1, 501)
+MAX_PANELS = 12
+
+
+@svg
+def roc_figure(results: list[Scored]) -> Figure:
+    """Draw each output's curves, averaged vertically over a method's folds and seeds."""
+    outputs = results[0].task.outputs[:MAX_PANELS]
+    figure, axes = panels(len(outputs), (4.4, 4) if len(outputs) == 1 else (3.3, 3.2))
+    for index, (name, panel) in enumerate(zip(outputs, axes, strict=True)):
+        panel.plot([0, 1], [0, 1], color=FAINT, linestyle="--")
+        for method, colour in colours(result.method for result in results).items():
+            curves = [_curve(result, index) for result in results if result.method == method]
+            if defined := [curve for curve in curves if curve is not None]:
+                panel.plot([0, *GRID], [0, *np.mean(defined, axis=0)], color=colour, label=method)
+        panel.set(title=name, xlabel="1 - specificity", ylabel="Sensitivity", aspect="equal")
+    axes[0].legend(loc="lower right")
+    return figure
+
+
+def _curve(result: Scored, output: int) -> Floats | None:
+    truth, scores = result.labelled()
+    if not len(truth) or truth[:, output].all() or not truth[:, output].any():
+        return None
+    return np.asarray(np.interp(GRID, *roc_curve(truth[:, output], scores[:, output])))

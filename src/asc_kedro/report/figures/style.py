@@ -1,0 +1,69 @@
+"""The look that all figures share."""
+
+import io
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import ParamSpec
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from asc_kedro.runtime.progress import quiet
+
+Arguments = ParamSpec("Arguments")
+
+INK, MUTED, FAINT = "#1c2430", "#6b7686", "#d9dee5"
+BLUE, ORANGE, GREEN, PINK, SKY, RED = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+)
+PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, MUTED, "#8c6d31", "#6a51a3", "#b5b82a")
+STYLE = {
+    "font.size": 9,
+    "text.parse_math": False,
+    "text.color": INK,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": MUTED,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "svg.hashsalt": "asc-kedro",
+}
+
+
+def svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, bytes]:
+    """Draw in the shared style, and return the figure as SVG."""
+
+    @wraps(draw)
+    def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> bytes:
+        with matplotlib.rc_context(STYLE), quiet():  # type: ignore[arg-type]
+            buffer = io.BytesIO()
+            draw(*args, **kwargs).savefig(buffer, format="svg", metadata={"Date": None})
+        return buffer.getvalue()
+
+    return render
+
+
+def panels(count: int, size: tuple[float, float], across: int = 3) -> tuple[Figure, list[Axes]]:
+    """Lay out `count` panels, each of `size` inches."""
+    across = min(across, count)
+    down = -(-count // across)
+    figure = Figure(figsize=(size[0] * across, size[1] * down), layout="constrained")
+    axes = list(np.ravel(figure.subplots(down, across)))
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def colours(names: Iterable[str]) -> dict[str, str]:
+    return {name: PALETTE[index % len(PALETTE)] for index, name in enumerate(dict.fromkeys(names))}

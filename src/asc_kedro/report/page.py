@@ -1,0 +1,77 @@
+"""The study's report: one self-contained page, beside its tables and figures."""
+
+import base64
+from dataclasses import dataclass
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from asc_kedro import __version__
+from asc_kedro.cohort.records import Cohort, Folds
+from asc_kedro.report.figures.roc import roc_figure
+from asc_kedro.report.figures.search import search_figure
+from asc_kedro.report.predictions import join
+from asc_kedro.report.summary import methods_table, reported_split
+from asc_kedro.report.tables import folds_table, to_csv, trials_table
+from asc_kedro.scoring.records import Fits
+from asc_kedro.search.records import Searches
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that a study found."""
+
+    study: str
+    cohort: Cohort
+    folds: Folds
+    slides: pd.DataFrame
+    searches: Searches
+    fits: Fits
+    predictions: pd.DataFrame
+    metrics: pd.DataFrame
+
+
+def build_report(findings: Findings) -> dict[str, bytes]:
+    """Return the reporting folder's files by their paths."""
+    split = reported_split(findings.metrics)
+    joined = join(findings.cohort, findings.folds, findings.fits.fits)
+    results = [result for result in joined if result.split == split]
+    undefined = sorted(
+        {each.fold for each in results if pd.isna(each.measure().get("auc", [None])[0])}
+    )
+    figures = {"roc": roc_figure(results)}
+    if findings.searches.folds:
+        figures["search"] = search_figure(findings.searches, findings.folds.shipped.name)
+    page = render(
+        "report.html",
+        findings=findings,
+        split=split,
+        undefined=undefined,
+        methods=methods_table(findings.metrics, split),
+        failed=findings.slides[findings.slides["status"] == "failed"].to_dict("records"),
+        figures=figures,
+    )
+    tables = {
+        "slides": findings.slides,
+        "folds": folds_table(findings.cohort, findings.folds),
+        "trials": trials_table(findings.searches),
+        "predictions": findings.predictions,
+        "metrics": findings.metrics,
+    }
+    return {
+        "report.html": page,
+        **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
+        **{f"figures/{name}.svg": figure for name, figure in figures.items()},
+    }
+
+
+def render(template: str, **context: object) -> bytes:
+    environment = Environment(
+        loader=PackageLoader("asc_kedro.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
+    return environment.get_template(template).render(version=__version__, **context).encode()

@@ -1,0 +1,51 @@
+"""The tables of slides, folds and trials, and writing any table for a spreadsheet."""
+
+import re
+
+import pandas as pd
+
+from asc_kedro.cohort.records import Cohort, Folds
+from asc_kedro.search.records import Searches
+from asc_kedro.slides.records import Tiles
+
+FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?$)[-+=@\t\r]")
+
+
+def slides_table(cohort: Cohort, tiles: Tiles) -> pd.DataFrame:
+    """List every row of the slide table, with the reason if it failed."""
+    rows = []
+    for name in cohort.rows:
+        if slide := tiles.slides.get(name):
+            tiling = slide.tiling
+            reason = f"{tiling.corrupt} corrupt tiles skipped" if tiling.corrupt else ""
+            rows.append((name, "ok", reason, tiling.count, tiling.grid.mpp))
+        else:
+            rows.append((name, "failed", tiles.failures[name], 0, float("nan")))
+    return pd.DataFrame(rows, columns=["slide_id", "status", "reason", "tiles", "mpp"])
+
+
+def folds_table(cohort: Cohort, folds: Folds) -> pd.DataFrame:
+    rows = []
+    for fold in folds.folds:
+        sides = {"val": fold.check, "train": fold.train, "test": fold.test}
+        splits = {slide: split for split, slides in sides.items() for slide in slides}
+        rows += [(fold.name, s, cohort.rows[s].patient, splits[s]) for s in sorted(splits)]
+    return pd.DataFrame(rows, columns=["fold", "slide_id", "patient", "split"])
+
+
+def trials_table(searches: Searches) -> pd.DataFrame:
+    rows = [
+        {"fold": fold, "trial": index, "val_loss": trial.loss, **trial.bounds}
+        for fold, search in searches.folds.items()
+        for index, trial in enumerate(search.trials)
+    ]
+    return pd.DataFrame(rows, columns=None if rows else ["fold", "trial", "val_loss"])
+
+
+def to_csv(table: pd.DataFrame) -> bytes:
+    """Write CSV in which text that a spreadsheet would run as a formula starts with a quote."""
+    safe = table.copy()
+    for name in table.select_dtypes(exclude="number"):
+        risky = {text: f"'{text}" for text in table[name].unique() if FORMULA.match(str(text))}
+        safe[name] = table[name].replace(risky)
+    return str(safe.to_csv(index=False, float_format="%.8g", lineterminator="\n")).encode()

@@ -1,0 +1,63 @@
+"""The device that tensors live on, and the precision of products there."""
+
+import ctypes
+import platform
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+
+from asc_kedro.runtime.cores import cores, free_memory
+from asc_kedro.runtime.errors import UserError
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str = "cpu"
+    dtype: torch.dtype = torch.float32
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.name.startswith("cuda")
+
+    @property
+    def precision(self) -> str:
+        return str(self.dtype).removeprefix("torch.")
+
+    def autocast(self) -> torch.autocast:
+        kind = torch.device(self.name).type
+        return torch.autocast(kind, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+    def free_memory(self) -> int:
+        if not self.is_gpu:
+            return free_memory()
+        cached = torch.cuda.memory_reserved(self.name) - torch.cuda.memory_allocated(self.name)
+        return torch.cuda.mem_get_info(self.name)[0] + cached
+
+
+@cache
+def choose_device(name: str = "auto", precision: str = "auto") -> Device:
+    """Prefer a GPU, and bf16 where the hardware multiplies it natively."""
+    torch.set_num_threads(min(torch.get_num_threads(), cores()))
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UserError("runtime.device is cuda, but PyTorch finds no GPU. Set it to cpu or auto.")
+    if name == "cpu":
+        _keep_freed_memory()
+    bf16 = _has_native_bf16(name) if precision == "auto" else precision == "bf16"
+    return Device(name, torch.bfloat16 if bf16 else torch.float32)
+
+
+def _has_native_bf16(name: str) -> bool:
+    if name == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16", False))
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc returning each freed tensor to the kernel: faulting it back in costs a third."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)

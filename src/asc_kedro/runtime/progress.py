@@ -1,0 +1,57 @@
+"""Progress bars and messages for long work."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeRemainingColumn,
+)
+
+console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+_bars = Progress(
+    TextColumn("{task.description}", markup=False),
+    BarColumn(),
+    MofNCompleteColumn(),
+    TimeRemainingColumn(elapsed_when_finished=True),
+    console=console,
+    refresh_per_second=2,
+    redirect_stdout=False,
+)
+
+
+def say(message: str) -> None:
+    """Tell the user something, above any running bars."""
+    console.print(message)
+
+
+@contextmanager
+def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+    """Show a bar and yield the function that advances it. Only outermost bars stay on screen."""
+    outermost = not _bars.tasks
+    task = _bars.add_task(description, total=total, completed=done)
+    _bars.start()
+    try:
+        yield lambda count: _bars.advance(task, count)
+    finally:
+        if outermost:
+            _bars.stop()
+        _bars.remove_task(task)
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hold back a library's chatter about its own workings. Its errors still show."""
+    before = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(before)

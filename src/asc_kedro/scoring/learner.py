@@ -1,0 +1,126 @@
+"""Fitting a method on folds and scoring their slides, through the store."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from torch import Tensor
+
+from asc_kedro.bags.memory import FoldBags
+from asc_kedro.runtime.arrays import Floats, write_arrays
+from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.runtime.store import Entry, Job
+from asc_kedro.scoring.records import LOGITS, MODEL, Fit
+
+
+class Logits(NamedTuple):
+    """A slide's logits, (heads, outputs), and its tiles', (tiles, outputs).
+
+    A pooling may add its attention, (tiles, attention heads). A population adds members first.
+    """
+
+    slide: Tensor
+    tiles: Tensor
+    attention: Tensor | None = None
+
+
+class Classifier(Protocol):
+    def __call__(self, features: Tensor) -> Logits:
+        """Score one slide from its embeddings as stored, (tiles, width)."""
+
+
+class Learner(ABC):
+    """One method with its settings."""
+
+    method: str
+    kind: str
+
+    @property
+    def parameters(self) -> dict[str, float | str]:
+        """What to show of the settings."""
+        return {}
+
+    @abstractmethod
+    def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
+        """List all that affects a fit, beyond the fold's bags and targets."""
+
+    @abstractmethod
+    def fit(self, data: FoldBags, slides: tuple[str, ...], seed: int, folder: Path) -> None:
+        """Fit on `slides`, and write the model into `folder`."""
+
+    @staticmethod
+    @abstractmethod
+    def load(folder: Path, device: Device) -> Classifier: ...
+
+    def learn(self, data: FoldBags, seed: int) -> tuple[Entry, Floats]:
+        """Return the model of all training slides, and the check slides' logits."""
+        checks = [
+            score(
+                self.load(self._stored(data, pair.fit, seed).folder, data.device), data, pair.check
+            )
+            for pair in data.fold.pairs
+        ]
+        return self._stored(data, data.fold.train, seed), np.concatenate(checks)
+
+    def _stored(self, data: FoldBags, slides: tuple[str, ...], seed: int) -> Entry:
+        inputs = {
+            **self.recipe(data, seed),
+            "kind": self.kind,
+            "statistics": data.identity(data.fold.train, labelled=False),
+            "slides": data.identity(slides),
+        }
+        job = Job("models", 1, inputs, partial(self.fit, data, slides, seed))
+        return data.runtime.artifacts.fetch(job)
+
+
+def score(classifier: Classifier, data: FoldBags, slides: Sequence[str]) -> Floats:
+    return np.array([classifier(data.features(slide)).slide.cpu().numpy() for slide in slides])
+
+
+def fit_all(
+    work: Iterable[tuple[Learner, FoldBags, int]], runtime: Runtime, description: str
+) -> tuple[Fit, ...]:
+    """Run each (learner, fold, seed). Pass a generator, so that one fold is in memory at a time."""
+    asked = []
+
+    def jobs() -> Iterator[Job]:
+        for learner, data, seed in work:
+            asked.append((learner, data.fold.name, seed))
+            inputs = {
+                **learner.recipe(data, seed),
+                "kind": learner.kind,
+                "fold": fold_identity(data),
+                "unseen": data.identity(data.fold.unseen, labelled=False),
+            }
+            yield Job("scores", 1, inputs, partial(_learn_and_score, learner, data, seed))
+
+    entries = runtime.fetch_all(jobs(), description)
+    return tuple(
+        Fit(
+            method=learner.method,
+            fold=fold,
+            seed=seed,
+            kind=learner.kind,
+            model=Entry.read(entry.folder / MODEL, runtime.artifacts.root),
+            scores=entry,
+            parameters=learner.parameters,
+        )
+        for (learner, fold, seed), entry in zip(asked, entries, strict=True)
+    )
+
+
+def fold_identity(data: FoldBags) -> list[object]:
+    """Describe, for a recipe, all that a fold lets fitting code see."""
+    pairs = [(data.identity(pair.fit), data.identity(pair.check)) for pair in data.fold.pairs]
+    return [data.fold.task.kind, data.identity(data.fold.train), pairs]
+
+
+def _learn_and_score(learner: Learner, data: FoldBags, seed: int, folder: Path) -> None:
+    model, check = learner.learn(data, seed)
+    unseen = score(learner.load(model.folder, data.device), data, data.fold.unseen)
+    write_arrays(folder / LOGITS, {"check": check, "unseen": unseen.reshape(-1, *check.shape[1:])})
+    model.write(folder / MODEL, data.runtime.artifacts.root)

@@ -1,0 +1,1 @@
+"""The Bayesian search for each operation's bound."""

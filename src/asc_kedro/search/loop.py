@@ -1,0 +1,62 @@
+"""One fold's search: propose a batch, train it as a population, and repeat."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from asc_kedro.bags.memory import FoldBags
+from asc_kedro.mil.learner import fit_members
+from asc_kedro.mil.settings import Training
+from asc_kedro.runtime.arrays import Floats
+from asc_kedro.runtime.progress import progress, quiet
+from asc_kedro.scoring.learner import score
+from asc_kedro.search.records import Search, Trial
+from asc_kedro.search.settings import SearchSettings
+from asc_kedro.stats.loss import balanced_loss
+
+FIRST_SEED = 100_000
+"""Reported seeds count from 0, so they are fresh to the search."""
+
+
+def search(
+    objective: Callable[[Floats], Floats],
+    operations: Sequence[str],
+    settings: SearchSettings,
+    path: Path,
+) -> Search:
+    """Minimise `objective`, which maps bounds, (members, operations), to losses.
+
+    The search is saved at `path` after each batch, and goes on from what it finds there.
+    """
+    with quiet():
+        from asc_kedro.search.proposals import propose
+
+    trials = list(Search.read(path).trials) if path.exists() else []
+    with progress("Trials", settings.trials, len(trials)) as advance:
+        while left := settings.trials - len(trials):
+            sobol = not trials
+            count = min(left, settings.initial_trials if sobol else settings.batch)
+            batch = propose(operations, trials, count, FIRST_SEED * settings.seed + len(trials))
+            if not batch:
+                break
+            losses = objective(np.array([list(bounds.values()) for bounds in batch]))
+            trials += [
+                Trial(bounds=bounds, loss=loss, sobol=sobol)
+                for bounds, loss in zip(batch, losses.tolist(), strict=True)
+            ]
+            Search(trials=tuple(trials)).write(path)
+            advance(len(batch))
+    return Search(trials=tuple(trials))
+
+
+def validation_loss(data: FoldBags, training: Training, seed: int, bounds: Floats) -> Floats:
+    """Train on each pair's fitting slides, and take each member's loss on all the check slides.
+
+    Every trial has the same seed, so two trials differ by their bounds alone.
+    """
+    logits = []
+    for pair in data.fold.pairs:
+        members = fit_members(data, pair.fit, bounds, FIRST_SEED + seed, training)
+        logits.append(np.stack([score(member, data, pair.check) for member in members], 1))
+    return balanced_loss(np.concatenate(logits), data.fold.targets_of(data.fold.check))

@@ -1,0 +1,20 @@
+"""How bounds are searched."""
+
+from pydantic import Field
+
+from asc_kedro.runtime.records import Settings
+
+LEVELS = 10
+"""A bound is one of 0, 1 / LEVELS, ..., 1."""
+
+
+class SearchSettings(Settings):
+    """The search."""
+
+    trials: int = Field(120, ge=1, le=2000)
+    """Trials in all."""
+    initial_trials: int = Field(24, ge=2)
+    """How many of them come from a Sobol sequence, before expected improvement takes over."""
+    batch: int = Field(8, ge=1)
+    """Trials proposed and trained at once. 1 is the paper's loop."""
+    seed: int = Field(0, ge=0, le=10_000)

@@ -1,0 +1,75 @@
+"""Searching every fold, and retraining the winners on fresh seeds."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from asc_kedro.bags.memory import FoldBags
+from asc_kedro.bags.records import Bags
+from asc_kedro.cohort.records import Fold, Folds
+from asc_kedro.mil.learner import MilLearner, training_recipe
+from asc_kedro.mil.settings import MilSettings, Training
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.runtime.store import Job
+from asc_kedro.scoring.learner import Learner, fit_all, fold_identity
+from asc_kedro.scoring.records import Fit, Fits
+from asc_kedro.search.loop import search, validation_loss
+from asc_kedro.search.records import TRIALS, Search, Searches, Selection
+from asc_kedro.search.settings import SearchSettings
+from asc_kedro.stats.loss import balanced_loss
+
+
+def search_folds(
+    folds: Folds, bags: Bags, mil: MilSettings, settings: SearchSettings, runtime: Runtime
+) -> Searches:
+    def jobs() -> Iterator[Job]:
+        for fold in folds.folds:
+            data = FoldBags(fold, bags, runtime)
+            inputs = {
+                **training_recipe(mil.training, data),
+                "fold": fold_identity(data),
+                "operations": data.operations,
+                "search": settings,
+            }
+            compute = partial(_search_fold, data, mil.training, settings)
+            yield Job("search", 1, inputs, compute, resumable=True)
+
+    entries = runtime.fetch_all(jobs(), "Searching folds") if bags.operations else []
+    found = zip(folds.folds, entries, strict=False)
+    return Searches(folds={fold.name: Search.read(entry.folder / TRIALS) for fold, entry in found})
+
+
+def retrain(
+    searches: Searches, folds: Folds, bags: Bags, mil: MilSettings, runtime: Runtime
+) -> tuple[Fits, dict[str, Selection]]:
+    """Fit each fold's winner on fresh seeds, and compare it with all-zero bounds on those seeds."""
+    searched = [fold for fold in folds.folds if fold.name in searches.folds]
+    method = f"{mil.model}+search"
+
+    def work() -> Iterator[tuple[Learner, FoldBags, int]]:
+        for fold in searched:
+            data = FoldBags(fold, bags, runtime)
+            winner = MilLearner(method, mil.training, searches.folds[fold.name].winner.bounds)
+            for learner in (winner, MilLearner(mil.model, mil.training)):
+                yield from ((learner, data, seed) for seed in range(mil.seeds))
+
+    fits = fit_all(work(), runtime, "Retraining the winner")
+    selections = {
+        fold.name: Selection(winner=_loss(fits, method, fold), plain=_loss(fits, mil.model, fold))
+        for fold in searched
+    }
+    return Fits(fits=tuple(fit for fit in fits if fit.method == method)), selections
+
+
+def _search_fold(
+    data: FoldBags, training: Training, settings: SearchSettings, folder: Path
+) -> None:
+    objective = partial(validation_loss, data, training, settings.seed)
+    search(objective, data.operations, settings, folder / TRIALS)
+
+
+def _loss(fits: tuple[Fit, ...], method: str, fold: Fold) -> float:
+    checks = [fit.logits()[0] for fit in fits if (fit.method, fit.fold) == (method, fold.name)]
+    return float(balanced_loss(np.stack(checks, 1), fold.targets_of(fold.check)).mean())

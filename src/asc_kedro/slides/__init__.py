@@ -1,0 +1,1 @@
+"""Opening slides, finding tissue, and reading tiles at a physical size."""
