@@ -39,6 +39,25 @@ encoders:
   filepath: data/04_feature/${globals:study}/encoders.json
   metadata: {kedro-viz: {layer: feature}}
 
+consistency:
+  <<: *record
+  record: asc_kedro.encoders.records.Consistency
+  filepath: data/04_feature/${globals:study}/consistency.json
+  metadata: {kedro-viz: {layer: feature}}
+
+consistency_table:
+  <<: *table
+  filepath: data/04_feature/${globals:study}/consistency.parquet
+  publish: ${globals:reporting}/consistency.csv
+  metadata: {kedro-viz: {layer: feature}}
+
+saved_encoder:
+  type: asc_kedro.datasets.ReportDataset
+  versioned: true
+  filepath: data/04_feature/${globals:study}/encoder
+  publish: ${globals:reporting}/encoder
+  metadata: {kedro-viz: {layer: feature}}
+
 bags:
   <<: *record
   record: asc_kedro.bags.records.Bags

@@ -10,6 +10,8 @@ tiles:
 
 backbone:
   input_size: 64
+  steps: 40
+  consistency_tiles: 48
 
 mil:
   epochs: 20

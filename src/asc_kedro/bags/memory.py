@@ -30,7 +30,8 @@ class Standardiser:
 class FoldBags:
     """Loads lazily, so that it costs nothing when a fold's work is already stored."""
 
-    def __init__(self, fold: Fold, bags: Bags, runtime: Runtime) -> None:
+    def __init__(self, fold: Fold, bags: Bags, runtime: Runtime, standardise: bool = True) -> None:
+        self._standardise = standardise
         self.fold, self.operations, self.runtime = fold, bags.operations, runtime
         self.bags: dict[str, Bag] = {slide: bags[fold.name][slide] for slide in fold.slides}
         self._held: dict[tuple[str, int | None], Tensor] = {}
@@ -63,6 +64,8 @@ class FoldBags:
 
     @cached_property
     def standardiser(self) -> Standardiser:
+        if not self._standardise:
+            return Standardiser(*(torch.tensor([x], device=self.device.name) for x in (0.0, 1.0)))
         count, total, squares = 0, torch.zeros(()), torch.zeros(())
         for slide in self.fold.train:
             for chunk in self._read(slide, 0).split(CHUNK):

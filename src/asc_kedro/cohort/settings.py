@@ -26,9 +26,9 @@ class Columns(Settings):
 class DemoSettings(Settings):
     """The synthetic cohort."""
 
-    slides: int = Field(80, ge=20, le=10_000)
+    slides: int = Field(default=80, ge=20, le=10_000)
     """Two fifths train, one fifth validates, and the rest is for testing."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
 
 class CohortSettings(Settings):
@@ -45,13 +45,13 @@ class CohortSettings(Settings):
     """The positive one of two classes. By default, the one beside normal, negative, benign or 0."""
     folds: Annotated[int, Field(ge=2)] | Literal["site"] = 5
     """Cross-validation folds, where the table has no split. `site` leaves one site out."""
-    repeats: int = Field(1, ge=1)
+    repeats: int = Field(default=1, ge=1)
     """How often cross-validation is repeated, each time with other folds."""
-    train_slides: int | None = Field(None, ge=4)
+    train_slides: int | None = Field(default=None, ge=4)
     """A label budget: train on this many slides. By default, on all."""
-    draws: int = Field(1, ge=1)
+    draws: int = Field(default=1, ge=1)
     """How often the label budget is drawn."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """Of all splits and draws."""
     skip_failed: bool = False
     """Go on without slides that cannot be read. The report lists them."""

@@ -18,7 +18,7 @@ def blob(centre: Floats, radius: float, rng: np.random.Generator) -> Floats:
     """Outline a rounded, irregular shape as (vertices, 2)."""
     angle = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     wobble = sum(rng.uniform(0, 0.1) * np.sin(k * angle + rng.uniform(0, 6.3)) for k in (2, 3, 4))
-    return np.asarray(centre + (radius * (1 + wobble) * [np.cos(angle), np.sin(angle)]).T)
+    return np.asarray(centre + (radius * (1 + wobble) * np.stack([np.cos(angle), np.sin(angle)])).T)
 
 
 def fill(outlines: list[Floats], side: int) -> Mask:

@@ -14,7 +14,7 @@ from asc_kedro.augment.settings import Operation
 from asc_kedro.bags.hdf5 import write_bag
 from asc_kedro.bags.records import BAG, SUMMARY, BagSummary
 from asc_kedro.encoders.records import Encoder
-from asc_kedro.runtime.arrays import Pixels
+from asc_kedro.runtime.arrays import Integers, Pixels
 from asc_kedro.runtime.prefetch import prefetch
 from asc_kedro.runtime.progress import progress
 from asc_kedro.runtime.runner import Runtime
@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 CPU_BATCH_PIXELS = 16 * 224**2
 GPU_BATCH_PIXELS = 512 * 224**2
 
+View = tuple[Operation | None, float]
+"""An operation and its magnitude. Without an operation, the tile as it is."""
+
 
 class Embedder:
     """Loads its network at first use, so that it costs nothing when all bags are stored."""
@@ -40,27 +43,26 @@ class Embedder:
         return self.encoder.network().place(self._runtime.hardware)
 
     @torch.inference_mode()
-    def views(self, pixels: Pixels, operations: Sequence[Operation]) -> Tensor:
-        """Embed tiles as they are, and under each operation at full magnitude.
-
-        Shapes: pixels (tiles, side, side, 3); result (1 + operations, tiles, width).
-        """
-        images = to_images(pixels, self._runtime.hardware.name)
-        views = [self.network(images)]
-        views += [self.network(apply(images, each, 1, self.encoder.augment)) for each in operations]
-        return torch.stack(views)
+    def embed(self, pixels: Pixels, views: Sequence[View]) -> Tensor:
+        """Shapes: pixels (tiles, side, side, 3); result (views, tiles, width)."""
+        parts = []
+        for batch in self._batches(len(pixels), pixels.shape[1]):
+            images = to_images(pixels[batch[0] : batch[-1] + 1], self._runtime.hardware.name)
+            parts.append(torch.stack([self.network(self._view(images, *view)) for view in views]))
+        return torch.cat(parts, 1)
 
     def write(self, slide: TiledSlide, operations: Sequence[Operation], folder: Path) -> None:
         """Write the slide's bag into `folder`. The next batch is read while one is embedded."""
         reader, found = TileReader(slide), slide.tiling.count
-        batches = np.array_split(np.arange(found), -(-found // self._batch(slide.tiling.grid.size)))
+        batches = self._batches(found, slide.tiling.grid.size)
+        wanted: list[View] = [(None, 0), *((operation, 1) for operation in operations)]
         width = 0
         with write_bag(folder / BAG, operations) as bag, progress("Tiles", found) as advance:
             for batch, (pixels, readable) in zip(
                 batches, prefetch(reader.read, batches), strict=True
             ):
                 if len(pixels):
-                    views = self.views(pixels, operations).cpu().numpy()
+                    views = self.embed(pixels, wanted).cpu().numpy()
                     bag.append(views, reader.coords[batch[readable]])
                     width = views.shape[2]
                 advance(len(batch))
@@ -72,6 +74,10 @@ class Embedder:
         )
         summary.write(folder / SUMMARY)
 
-    def _batch(self, tile_size: int) -> int:
+    def _view(self, images: Tensor, operation: Operation | None, magnitude: float) -> Tensor:
+        return apply(images, operation, magnitude, self.encoder.augment) if operation else images
+
+    def _batches(self, count: int, tile_size: int) -> list[Integers]:
         pixels = GPU_BATCH_PIXELS if self._runtime.hardware.is_gpu else CPU_BATCH_PIXELS
-        return max(1, pixels // max(self.network.architecture.input_size, tile_size // 2) ** 2)
+        size = max(1, pixels // max(self.network.architecture.input_size, tile_size // 2) ** 2)
+        return np.array_split(np.arange(count), -(-count // size))

@@ -5,15 +5,22 @@ from typing import Any, Self
 
 import timm
 import torch
+from timm.layers import SwiGLUPacked
 from torch import Tensor, nn
 from torch.nn import functional
+from torchvision.transforms.v2.functional import center_crop, five_crop
 
 from asc_kedro.encoders.records import ARCHITECTURE, WEIGHTS, Architecture
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
 
+CROP_SHARE = 224 / 256
+LAYERS = {"SwiGLUPacked": SwiGLUPacked, "SiLU": nn.SiLU}
+
 
 class TileEncoder(nn.Module):
+    """Shapes, in every method: images (batch, 3, side, side) in [0, 255]; result (batch, width)."""
+
     mean: Tensor
     std: Tensor
 
@@ -24,27 +31,46 @@ class TileEncoder(nn.Module):
             self.register_buffer(name, 255 * torch.tensor(values)[:, None, None], persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
-        """Shapes: images (batch, 3, side, side), floats in [0, 255]; result (batch, width)."""
+        """Embed tiles as a bag holds them."""
         size = self.architecture.input_size
-        if images.shape[-1] != size:
-            images = functional.interpolate(images, size, mode="bilinear", antialias=True)
-        embeddings: Tensor = self.network(((images - self.mean) / self.std).to(self._dtype))
-        return embeddings.float()
+        if self.architecture.crops == "whole":
+            return self.whole(images)
+        images = resized(images, round(size / CROP_SHARE))
+        if self.architecture.crops == "centre":
+            return self.embed(center_crop(images, [size]))
+        return torch.stack([self.embed(crop) for crop in five_crop(images, [size])]).mean(0)
 
-    def place(self, device: Device, trainable: bool = False) -> Self:
-        """Move to the device. Weights that will not be trained also take its precision."""
-        self.to(device.name).train(trainable).requires_grad_(trainable)
-        if not trainable:
+    def whole(self, images: Tensor) -> Tensor:
+        return self.embed(resized(images, self.architecture.input_size))
+
+    def embed(self, images: Tensor) -> Tensor:
+        """Embed images at the size that they have."""
+        tokens = self.network.forward_features(self.normalise(images))
+        pooled: Tensor
+        match self.architecture.pooling:
+            case "model":
+                pooled = self.network.forward_head(tokens)
+            case "cls":
+                pooled = tokens[:, 0]
+            case "cls_and_mean":
+                patches = tokens[:, self.network.num_prefix_tokens :]
+                pooled = torch.cat([tokens[:, 0], patches.mean(1)], 1)
+        return pooled.float()
+
+    def normalise(self, images: Tensor) -> Tensor:
+        return ((images - self.mean) / self.std).to(self._dtype)
+
+    def place(self, device: Device, precise: bool = False) -> Self:
+        """Move to the device, and take its precision unless the weights must stay `precise`."""
+        self.to(device.name)
+        if not precise:
             self._dtype = device.dtype
-            self.network.to(device.dtype)
-        for module in self.modules():
-            if (
-                hasattr(module, "fused_attn")
-                and not device.is_gpu
-                and device.dtype == torch.bfloat16
-            ):
-                # PyTorch's fused CPU kernel is several times slower in bf16 than two products.
-                module.fused_attn = False  # type: ignore[assignment]
+            self.network.requires_grad_(False).to(device.dtype)
+        if device.dtype == torch.bfloat16 and not device.is_gpu:
+            # PyTorch's fused CPU kernel is several times slower in bf16 than two products.
+            for module in self.network.modules():
+                if hasattr(module, "fused_attn"):
+                    module.fused_attn = False
         return self
 
     def save(self, folder: Path) -> None:
@@ -52,8 +78,20 @@ class TileEncoder(nn.Module):
         write_tensors(folder / WEIGHTS, self.network.state_dict())
 
     @classmethod
-    def load(cls, folder: Path) -> "TileEncoder":
+    def load(cls, folder: Path, **arguments: Any) -> "TileEncoder":
         architecture = Architecture.read(folder / ARCHITECTURE)
-        network = timm.create_model(architecture.name, **architecture.arguments)
+        network = create(architecture.name, {**architecture.arguments, **arguments})
         network.load_state_dict(read_tensors(folder / WEIGHTS))
         return cls(architecture, network).eval()
+
+
+def create(name: str, arguments: dict[str, Any], pretrained: bool = False) -> Any:
+    """Build a timm network from arguments in which layers are given by name."""
+    layers = {key: LAYERS[value] for key, value in arguments.items() if str(value) in LAYERS}
+    return timm.create_model(name, pretrained=pretrained, **{**arguments, **layers})
+
+
+def resized(images: Tensor, size: int) -> Tensor:
+    if images.shape[-1] == size:
+        return images
+    return functional.interpolate(images, size, mode="bilinear", antialias=True)

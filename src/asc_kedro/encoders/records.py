@@ -1,15 +1,22 @@
-"""Stored encoders."""
+"""Stored encoders, and their consistency."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
 
 if TYPE_CHECKING:
     from asc_kedro.encoders.network import TileEncoder
 
-ARCHITECTURE, WEIGHTS = "architecture.json", "weights.safetensors"
+ARCHITECTURE, WEIGHTS, HISTORY = "architecture.json", "weights.safetensors", "history.json"
+FILES = (ARCHITECTURE, WEIGHTS, HISTORY)
+MEASURES, PICTURES = "consistency.json", "pictures.safetensors"
+
+Colour = tuple[float, float, float]
+Pooling = Literal["model", "cls", "cls_and_mean"]
+Crops = Literal["whole", "centre", "five"]
 
 
 class Architecture(Record):
@@ -18,8 +25,29 @@ class Architecture(Record):
     name: str
     arguments: dict[str, Any]
     input_size: int
-    mean: tuple[float, float, float]
-    std: tuple[float, float, float]
+    mean: Colour
+    std: Colour
+    pooling: Pooling = "model"
+    crops: Crops = "whole"
+
+
+class Phase(Record):
+    """One stretch of training, and each part of its loss at every step."""
+
+    objective: str
+    batch_size: int
+    curves: dict[str, list[float]]
+
+
+class History(Record):
+    """Where an encoder's weights come from."""
+
+    model: str
+    phases: tuple[Phase, ...] = ()
+    slides: tuple[str, ...] = ()
+    """The content hashes of the slides that it was trained on."""
+    augment: AugmentSettings | None = None
+    """The operations under which it was trained to be consistent."""
 
 
 class Encoder(Record):
@@ -36,8 +64,29 @@ class Encoder(Record):
 
         return TileEncoder.load(self.entry.folder)
 
+    def history(self) -> History:
+        return History.read(self.entry.folder / HISTORY)
+
+    def files(self) -> Files:
+        """List the files of a folder that `backbone.model` can name."""
+        return {name: self.entry.folder / name for name in FILES}
+
 
 class Encoders(Record):
     """Each fold's encoder, by the fold's name."""
 
     folds: dict[str, Encoder]
+
+
+class Measures(Record):
+    """An encoder's error and displacement, by operation."""
+
+    error: dict[str, float]
+    displacement: dict[str, float]
+
+
+class Consistency(Record):
+    """Each fold's measures, and the stored pictures of the shipped fold's encoder."""
+
+    folds: dict[str, Measures] = {}  # noqa: RUF012
+    pictures: Entry | None = None

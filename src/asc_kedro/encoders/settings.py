@@ -1,21 +1,59 @@
-"""Which encoder embeds the tiles."""
+"""Which encoder embeds the tiles, and how it is trained."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
+from asc_kedro.encoders.pathology import HUB, find_card
+from asc_kedro.encoders.records import Crops
 from asc_kedro.runtime.records import Settings
 
-Method = Literal["frozen"]
+Method = Literal["frozen", "dino", "dino_asc", "distil_asc", "mae"]
+LOCAL = "local-dir:"
 
 
 class BackboneSettings(Settings):
     """The tile encoder."""
 
-    model: str = "vit_small_patch16_224.dino"
-    """A timm name, or `hf-hub:` and a repository."""
-    method: Method = "frozen"
-    input_size: int | None = Field(None, ge=16, le=2048)
+    model: str = Field(default="vit_small_patch16_224.dino", min_length=1)
+    """A timm name, `hf-hub:` or `local-dir:` model, a pathology encoder's short name, or a saved encoder's folder."""
+    method: Method | None = None
+    """By default `dino_asc` for timm's weights, which come from natural images, and else `frozen`."""
+    input_size: int | None = Field(default=None, ge=16, le=2048)
     """The side to which tiles are resized, in pixels. By default, the model's own."""
+    crops: Crops | None = None
+    """Embed the `whole` tile, its `centre`, or the mean of `five` crops. By default, as the model asks."""
+    normalisation: Literal["own", "imagenet"] = "own"
+    """Whose colour statistics normalise the tiles."""
     pretrained: bool = True
     """If false, the model starts from random weights."""
+    steps: int | None = Field(default=None, ge=1)
+    """Training steps. By default five passes over the tiles, within 250 and 5,000 steps."""
+    batch_size: int | None = Field(default=None, ge=4)
+    """Tiles a step. By default 32 on a CPU, and on a GPU as many as fit, up to 256."""
+    learning_rate: float = Field(default=4e-5, gt=0)
+    """AdamW's peak for 32 tiles a step. It grows with the square root of the batch size."""
+    asc_from: float = Field(default=0, ge=0, le=1)
+    """`dino_asc` adds the ASC loss after this share of DINO's steps."""
+    distil_share: float = Field(default=0, ge=0, le=10)
+    """`dino_asc` ends with a distillation of this share of DINO's steps."""
+    seed: int = Field(default=0, ge=0)
+    max_hours: float = Field(default=4, gt=0)
+    """Without a GPU, training that would take longer is refused before it starts."""
+    consistency_tiles: int = Field(default=128, ge=8)
+    """How many tiles consistency is measured on."""
+
+    @property
+    def saved(self) -> Path | None:
+        """The folder, if `model` names a saved encoder. No timm name looks like a path."""
+        is_path = any(mark in self.model for mark in "/\\") or Path(self.model).is_dir()
+        named = self.model.startswith((HUB, "hf_hub:", LOCAL)) or find_card(self.model)
+        return Path(self.model).expanduser() if is_path and not named else None
+
+    @property
+    def chosen_method(self) -> Method:
+        from_timm = self.model.startswith(f"{HUB}timm/") or not (
+            ":" in self.model or self.saved or find_card(self.model)
+        )
+        return self.method or ("dino_asc" if from_timm else "frozen")

@@ -1,70 +1,100 @@
-"""Choosing each fold's encoder, and embedding the cohort with it."""
+"""Preparing each fold's encoder, and measuring its consistency."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from asc_kedro.augment.settings import AugmentSettings
-from asc_kedro.bags.records import Bag, Bags
 from asc_kedro.cohort.records import Folds
-from asc_kedro.encoders.records import Encoder, Encoders
-from asc_kedro.encoders.settings import BackboneSettings
-from asc_kedro.runtime.errors import UserError, listing
+from asc_kedro.encoders.consistency import measure
+from asc_kedro.encoders.embedding import Embedder
+from asc_kedro.encoders.records import (
+    HISTORY,
+    MEASURES,
+    Consistency,
+    Encoder,
+    Encoders,
+    History,
+    Measures,
+)
+from asc_kedro.encoders.sampling import split_tiles
+from asc_kedro.encoders.saved import check_reuse, copy_files, saved_files
+from asc_kedro.encoders.settings import LOCAL, BackboneSettings
 from asc_kedro.runtime.runner import Runtime
-from asc_kedro.runtime.store import Job
+from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.slides.records import Tiles
 
 
 def prepare_encoders(
-    folds: Folds, settings: BackboneSettings, augment: AugmentSettings, runtime: Runtime
+    folds: Folds,
+    tiles: Tiles,
+    settings: BackboneSettings,
+    augment: AugmentSettings,
+    runtime: Runtime,
 ) -> Encoders:
-    inputs = settings.model_dump(include={"model", "input_size", "pretrained"})
-    job = Job("encoders", 1, inputs, partial(_save_pretrained, settings))
-    entry = runtime.artifacts.fetch(job)
-    encoder = Encoder(model=settings.model, method=settings.method, entry=entry, augment=augment)
-    return Encoders(folds={fold.name: encoder for fold in folds.folds})
+    """Fetch the encoder and, unless it stays frozen, train it on each fold's training slides."""
+    start, method = fetch_encoder(settings, runtime), settings.chosen_method
+    check_reuse(History.read(start.folder / HISTORY), settings.model, augment, folds, tiles)
+    entries = [start] * len(folds.folds)
+    if method != "frozen":
+        from asc_kedro.encoders.training.stage import train_encoders
+
+        tile_sets = [split_tiles(fold, tiles)[0] for fold in folds.folds]
+        entries = train_encoders(start, tile_sets, settings, augment, runtime)
+    return Encoders(
+        folds={
+            fold.name: Encoder(model=settings.model, method=method, entry=entry, augment=augment)
+            for fold, entry in zip(folds.folds, entries, strict=True)
+        }
+    )
 
 
-def embed_slides(folds: Folds, tiles: Tiles, encoders: Encoders, runtime: Runtime) -> Bags:
-    """Embed each slide once for each encoder. Only slides that a fold trains on get views."""
-    from asc_kedro.encoders.embedding import Embedder
-
-    distinct = list(dict.fromkeys(encoders.folds.values()))
-    which = {name: distinct.index(encoder) for name, encoder in encoders.folds.items()}
-    asked = []
-
-    def jobs() -> Iterator[Job]:
-        for index, encoder in enumerate(distinct):
-            own = [fold for fold in folds.folds if which[fold.name] == index]
-            trained = {slide for fold in own for slide in fold.train}
-            embedder = Embedder(encoder, runtime)
-            for name in sorted({slide for fold in own for slide in fold.slides}):
-                operations = encoder.augment.operations if name in trained else ()
-                inputs = {
-                    "tiles": tiles.slides[name].identity,
-                    "encoder": encoder.entry.digest,
-                    "views": encoder.augment if operations else None,
-                    "precision": runtime.hardware.precision,
-                }
-                asked.append((index, name))
-                yield Job(
-                    "bags", 1, inputs, partial(embedder.write, tiles.slides[name], operations)
-                )
-
-    results = runtime.attempt_all(jobs(), "Embedding slides")
-    sets: list[dict[str, Bag]] = [{} for _ in distinct]
-    failures = {}
-    for (index, name), result in zip(asked, results, strict=True):
-        if isinstance(result, UserError):
-            failures[name] = f"{name} ({tiles.slides[name].path}): {result}"
-        else:
-            sets[index][name] = Bag.at(result)
-    if failures:
-        raise UserError(
-            f"These slides could not be embedded:\n{listing(list(failures.values()))}\n"
-            "The work on the others is kept."
+def fetch_encoder(settings: BackboneSettings, runtime: Runtime) -> Entry:
+    """Put the starting weights in the store, so that nothing later needs a model hub."""
+    store = runtime.artifacts
+    if settings.saved:
+        files = saved_files(settings.saved, settings)
+        return store.fetch(
+            Job("encoders", 1, {"saved": store.digest_of(files)}, partial(copy_files, files))
         )
-    return Bags(sets=tuple(sets), folds=which, operations=distinct[0].augment.operations)
+    inputs = settings.model_dump(
+        include={"model", "input_size", "crops", "normalisation", "pretrained"}
+    )
+    if settings.model.startswith(LOCAL):
+        folder = Path(settings.model.removeprefix(LOCAL))
+        inputs["files"] = store.digest_of(
+            sorted(file for file in folder.glob("*") if file.is_file())
+        )
+    compute = partial(_save_pretrained, settings)
+    return store.fetch(Job("encoders", 1, inputs, compute))
+
+
+def measure_consistency(
+    folds: Folds, tiles: Tiles, encoders: Encoders, settings: BackboneSettings, runtime: Runtime
+) -> Consistency:
+    """Measure each encoder once, on tiles that it did not train on."""
+    owners = {encoders.folds[fold.name]: fold for fold in (*folds.folds, folds.shipped)}
+    samples = {encoder: split_tiles(fold, tiles)[1] for encoder, fold in owners.items()}
+    if not all(encoder.augment.operations and len(held) > 1 for encoder, held in samples.items()):
+        return Consistency()
+    count = settings.consistency_tiles
+    jobs = (
+        Job(
+            "consistency",
+            revision=1,
+            inputs={
+                "encoder": [encoder.entry.digest, encoder.augment, runtime.hardware.precision],
+                "tiles": [held.identity, count],
+            },
+            compute=partial(measure, Embedder(encoder, runtime), held, count),
+        )
+        for encoder, held in samples.items()
+    )
+    entries = dict(zip(samples, runtime.fetch_all(jobs, "Measuring consistency"), strict=True))
+    by_fold = {name: entries[encoder] for name, encoder in encoders.folds.items()}
+    return Consistency(
+        folds={name: Measures.read(entry.folder / MEASURES) for name, entry in by_fold.items()},
+        pictures=by_fold[folds.shipped.name],
+    )
 
 
 def _save_pretrained(settings: BackboneSettings, folder: Path) -> None:

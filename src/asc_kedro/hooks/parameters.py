@@ -59,7 +59,7 @@ def _name(parameters: Parameters) -> str:
     cohort, backbone = parameters.cohort, parameters.backbone
     source = cohort.table or cohort.folder
     words = [source.parent.name, source.stem] if source else [cohort.layout]
-    words += [Path(backbone.model).name, backbone.method]
+    words += [Path(backbone.model).name, backbone.chosen_method]
     # Two folders of the same name, each with a slides.csv, are still two cohorts.
     unique = digest([source, cohort.columns.label, backbone.model])[:6]
     return "-".join([*(file_name(word)[:40] for word in words), unique])

@@ -59,6 +59,8 @@ class StudyHooks:
         results = self._results
         fits = [fit for name in results if name.endswith("_fits") for fit in results[name].fits]
         runs = tracking.seed_runs(fits, results.get("metrics"))
+        if "encoders" in results:
+            runs += tracking.backbone_runs(results["encoders"])
         if "searches" in results:
             runs += tracking.trial_runs(results["searches"])
         if runs:

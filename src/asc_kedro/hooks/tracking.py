@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock
 
+from asc_kedro.encoders.records import Encoders
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.progress import progress, quiet
 from asc_kedro.scoring.records import Fit
@@ -47,6 +48,28 @@ def seed_runs(fits: list[Fit], metrics: pd.DataFrame | None) -> list[Run]:
             metrics=measured.get((fit.method, fit.fold, fit.seed), {}),
         )
         for fit in fits
+    ]
+
+
+def backbone_runs(encoders: Encoders) -> list[Run]:
+    """Give each phase of an encoder's training a run, with the loss's parts as curves."""
+    folds = {
+        encoder: fold for fold, encoder in encoders.folds.items() if encoder.method != "frozen"
+    }
+    return [
+        Run(
+            f"backbone, fold {fold}, {phase.objective}",
+            "backbone",
+            identity=[encoder.entry.digest, index],
+            params={
+                "model": encoder.model,
+                "method": encoder.method,
+                "batch_size": phase.batch_size,
+            },
+            metrics={f"loss_{name}": curve for name, curve in phase.curves.items()},
+        )
+        for encoder, fold in folds.items()
+        for index, phase in enumerate(encoder.history().phases)
     ]
 
 

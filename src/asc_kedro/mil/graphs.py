@@ -20,7 +20,7 @@ class GraphedStep:
         self._graphs: dict[int, Any] = {}
         self._buffers: tuple[Tensor, ...] = ()
         self._pool = torch.cuda.graph_pool_handle()
-        self._stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self._stream = torch.cuda.Stream()
 
     def __call__(self, original: Tensor, strong: Tensor, row: Tensor) -> None:
         tiles, width = original.shape

@@ -64,12 +64,12 @@ class Pooling:
     shapes: Callable[[int, int], dict[str, Shape]]
     forward: Callable[[Layers, Tensor], tuple[Logits, Backward]]
 
-    def start(self, width: int, outputs: int, seed: int) -> Weights:
-        """Draw one member's starting weights."""
+    def start(self, width: int, outputs: int, seed: int, orthogonal: bool = False) -> Weights:
+        """Draw one member's starting weights. The published recipe has all layers `orthogonal`."""
         generator, weights = torch.Generator().manual_seed(seed), {}
         for name, shape in self.shapes(width, outputs).items():
             weight = torch.zeros(shape.inputs, shape.outputs)
-            if shape.hidden:
+            if shape.hidden or orthogonal:
                 torch.nn.init.orthogonal_(weight, generator=generator)
             weights[f"{name}.weight"] = weight[None]
             weights[f"{name}.bias"] = torch.zeros(1, 1, shape.outputs)

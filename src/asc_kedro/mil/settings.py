@@ -12,16 +12,21 @@ class Training(Settings):
 
     model: Literal["dsmil"] = "dsmil"
     """The pooling."""
-    epochs: int = Field(50, ge=1)
-    learning_rate: float = Field(2e-4, gt=0)
+    epochs: int = Field(default=50, ge=1)
+    learning_rate: float = Field(default=5e-4, gt=0)
     """Adam's, at the start of a cosine decay."""
-    weight_decay: float = Field(1e-3, ge=0)
+    weight_decay: float = Field(default=1e-3, ge=0)
+    """Adam's L2 penalty."""
+    start: Literal["contrast", "zero", "orthogonal"] = "contrast"
+    """How classifiers start. `contrast` points the tile classifier from one class's mean to the other's."""
+    standardise: bool = True
+    """Scale features by the training slides' statistics. The published recipe does not."""
 
 
 class MilSettings(Training):
     """MIL classifiers."""
 
-    seeds: int = Field(5, ge=1, le=1000)
+    seeds: int = Field(default=5, ge=1, le=1000)
     """How many independently trained models are reported for each method."""
 
     @property

@@ -22,7 +22,7 @@ def fit_mil(folds: Folds, bags: Bags, settings: MilSettings, runtime: Runtime) -
 
     def work() -> Iterator[tuple[Learner, FoldBags, int]]:
         for fold in folds.folds:
-            data = FoldBags(fold, bags, runtime)
+            data = FoldBags(fold, bags, runtime, settings.standardise)
             yield MeanPoolLearner(), data, 0
             yield from ((each, data, seed) for each in learners for seed in range(settings.seeds))
 

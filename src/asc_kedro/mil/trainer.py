@@ -57,7 +57,10 @@ def train(
 ) -> list[Weights]:
     """Train one member for each row of `bounds`, (members, operations), as it would train alone."""
     pooling = POOLINGS[training.model]
-    start = pooling.start(examples.width, examples.targets.shape[1], seed)
+    outputs = examples.targets.shape[1]
+    start = pooling.start(examples.width, outputs, seed, orthogonal=training.start == "orthogonal")
+    if training.start == "contrast":
+        start["tile.weight"] = contrast(examples)[None]
     groups = np.array_split(bounds, -(-len(bounds) // members_at_once(examples, device)))
     members = []
     with progress("Training", len(groups) * training.epochs * len(examples.sizes)) as advance:
@@ -95,6 +98,20 @@ def follow(
         original = examples.view(slide, 0)
         step(original, examples.view(slide, view) if view else original, rows[index])
         advance(1)
+
+
+def contrast(examples: Examples) -> Tensor:
+    """Point from each output's negative slides to its positive ones, at unit spread over tiles.
+
+    From zero, the first critical tiles are arbitrary, and some seeds never recover from them.
+    Shapes: result (width, outputs).
+    """
+    slides = range(len(examples.sizes))
+    means = torch.stack([examples.view(slide, 0).mean(0, dtype=torch.float32) for slide in slides])
+    signs = (2 * examples.targets - 1) * balancing_weights(examples.targets)
+    direction = means.T @ means.new_tensor(signs)
+    projected = torch.cat([examples.view(slide, 0).float() @ direction for slide in slides])
+    return (direction / projected.std(0).clamp(min=1e-6)).cpu()
 
 
 def members_at_once(examples: Examples, device: Device) -> int:

@@ -3,18 +3,17 @@
 import shutil
 from pathlib import Path
 
-from asc_kedro.runtime.files import atomic
+from asc_kedro.runtime.files import Files, atomic, files_in, write_files
 
 LISTING = ".published"
 
 
-def publish(source: Path, folder: Path) -> None:
-    """Swap in a copy of `source`. Files that no earlier publication wrote are carried over."""
+def publish(files: Files, folder: Path) -> None:
+    """Swap in a new folder. Files that no earlier publication wrote are carried over."""
     recover(folder)
     new, old = _beside(folder, "new"), _beside(folder, "old")
     shutil.rmtree(new, ignore_errors=True)
-    shutil.copytree(source, new)
-    (new / LISTING).write_text("\n".join(_files(new)), encoding="utf-8")
+    write_files({**files, LISTING: "\n".join(files).encode()}, new)
     if folder.exists():
         folder.rename(old)
     new.rename(folder)
@@ -38,18 +37,13 @@ def recover(folder: Path) -> None:
         return
     listing = old / LISTING
     ours = listing.read_text(encoding="utf-8").splitlines() if listing.exists() else []
-    for name in set(_files(old)) - set(ours):
+    for name in set(files_in(old)) - set(ours):
         if not (folder / name).exists():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (old / name).rename(folder / name)
     gone = _beside(folder, "gone")
     shutil.rmtree(gone, ignore_errors=True)
     shutil.rmtree(old.rename(gone))
-
-
-def _files(folder: Path) -> list[str]:
-    files = (path for path in folder.rglob("*") if path.is_symlink() or path.is_file())
-    return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
 def _beside(folder: Path, state: str) -> Path:

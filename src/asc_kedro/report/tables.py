@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from asc_kedro.cohort.records import Cohort, Folds
+from asc_kedro.encoders.records import Consistency
 from asc_kedro.search.records import Searches
 from asc_kedro.slides.records import Tiles
 
@@ -18,7 +19,7 @@ def slides_table(cohort: Cohort, tiles: Tiles) -> pd.DataFrame:
         if slide := tiles.slides.get(name):
             tiling = slide.tiling
             reason = f"{tiling.corrupt} corrupt tiles skipped" if tiling.corrupt else ""
-            rows.append((name, "ok", reason, tiling.count, tiling.grid.mpp))
+            rows.append((name, "ok", reason, tiling.count, float(tiling.grid.mpp)))
         else:
             rows.append((name, "failed", tiles.failures[name], 0, float("nan")))
     return pd.DataFrame(rows, columns=["slide_id", "status", "reason", "tiles", "mpp"])
@@ -40,6 +41,15 @@ def trials_table(searches: Searches) -> pd.DataFrame:
         for index, trial in enumerate(search.trials)
     ]
     return pd.DataFrame(rows, columns=None if rows else ["fold", "trial", "val_loss"])
+
+
+def consistency_table(consistency: Consistency) -> pd.DataFrame:
+    rows = [
+        (fold, operation, error, measures.displacement[operation])
+        for fold, measures in consistency.folds.items()
+        for operation, error in measures.error.items()
+    ]
+    return pd.DataFrame(rows, columns=["fold", "operation", "error", "displacement"])
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

@@ -28,6 +28,9 @@ class Device:
         kind = torch.device(self.name).type
         return torch.autocast(kind, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
 
+    def total_memory(self) -> int:
+        return torch.cuda.mem_get_info(self.name)[1]
+
     def free_memory(self) -> int:
         if not self.is_gpu:
             return free_memory()
@@ -51,7 +54,7 @@ def choose_device(name: str = "auto", precision: str = "auto") -> Device:
 
 def _has_native_bf16(name: str) -> bool:
     if name == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu.get_capabilities().get("avx512_bf16", False))
 
 

@@ -1,10 +1,14 @@
 """Writing files so that a kill never leaves half of one."""
 
 import re
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+Files = dict[str, bytes | Path]
+"""A folder's content by relative path: bytes, or a file that holds them."""
 
 
 @contextmanager
@@ -22,3 +26,23 @@ def atomic(path: Path) -> Iterator[Path]:
 def file_name(text: str) -> str:
     """Reduce a user's text to one harmless path component."""
     return re.sub(r"[^\w.+-]+", "_", text).strip("._")[:100] or "_"
+
+
+def write_files(files: Files, folder: Path) -> None:
+    """Write a folder. Weights are hard-linked where they can be, so that a copy costs no space."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, bytes):
+            path.write_bytes(content)
+            continue
+        if content.suffix == ".safetensors":
+            with suppress(OSError):
+                path.hardlink_to(content)
+        if not path.exists():
+            shutil.copyfile(content, path)
+
+
+def files_in(folder: Path) -> Files:
+    paths = (path for path in sorted(folder.rglob("*")) if path.is_symlink() or path.is_file())
+    return {path.relative_to(folder).as_posix(): path for path in paths}

@@ -58,8 +58,12 @@ def propose(
 
 def _experiment(operations: Sequence[str], trials: Sequence[Trial]) -> Experiment:
     levels = [RangeParameter(name, ParameterType.INT, 0, LEVELS) for name in operations]
-    objective = Objective(metric=Metric(LOSS, lower_is_better=True), minimize=True)
-    experiment = Experiment(SearchSpace(levels), optimization_config=OptimizationConfig(objective))
+    objective = Objective(expression=f"-{LOSS}", metric_name_to_signature={LOSS: LOSS})
+    experiment = Experiment(
+        SearchSpace(levels),
+        optimization_config=OptimizationConfig(objective),
+        tracking_metrics=[Metric(LOSS)],
+    )
     rows = []
     for trial in trials:
         arm = Arm({name: round(bound * LEVELS) for name, bound in trial.bounds.items()})

@@ -11,10 +11,10 @@ LEVELS = 10
 class SearchSettings(Settings):
     """The search."""
 
-    trials: int = Field(120, ge=1, le=2000)
+    trials: int = Field(default=120, ge=1, le=2000)
     """Trials in all."""
-    initial_trials: int = Field(24, ge=2)
+    initial_trials: int = Field(default=24, ge=2)
     """How many of them come from a Sobol sequence, before expected improvement takes over."""
-    batch: int = Field(8, ge=1)
+    batch: int = Field(default=8, ge=1)
     """Trials proposed and trained at once. 1 is the paper's loop."""
-    seed: int = Field(0, ge=0, le=10_000)
+    seed: int = Field(default=0, ge=0, le=10_000)

@@ -26,7 +26,7 @@ def search_folds(
 ) -> Searches:
     def jobs() -> Iterator[Job]:
         for fold in folds.folds:
-            data = FoldBags(fold, bags, runtime)
+            data = FoldBags(fold, bags, runtime, mil.standardise)
             inputs = {
                 **training_recipe(mil.training, data),
                 "fold": fold_identity(data),
@@ -50,7 +50,7 @@ def retrain(
 
     def work() -> Iterator[tuple[Learner, FoldBags, int]]:
         for fold in searched:
-            data = FoldBags(fold, bags, runtime)
+            data = FoldBags(fold, bags, runtime, mil.standardise)
             winner = MilLearner(method, mil.training, searches.folds[fold.name].winner.bounds)
             for learner in (winner, MilLearner(mil.model, mil.training)):
                 yield from ((learner, data, seed) for seed in range(mil.seeds))

@@ -39,4 +39,5 @@ def read_overview(slide: Slide, grid: Grid) -> tuple[Pixels, int]:
 
     blocks = product(range(0, grid.rows, step), range(0, grid.columns, step))
     with ThreadPoolExecutor(min(cores(), 8)) as pool:
-        return overview, sum(pool.map(lambda block: paint(*block, step), blocks))
+        corrupt = list(pool.map(lambda block: paint(block[0], block[1], step), blocks))
+    return overview, sum(corrupt)

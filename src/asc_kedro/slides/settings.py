@@ -14,11 +14,11 @@ PLAUSIBLE_MPP = (0.05, 20.0)
 class TileSettings(Settings):
     """Tiles and tissue."""
 
-    size: int = Field(256, ge=16, le=2048)
+    size: int = Field(default=256, ge=16, le=2048)
     """A tile's side, in pixels."""
-    mpp: Mpp = Field(Mpp(0.5), ge=PLAUSIBLE_MPP[0], le=PLAUSIBLE_MPP[1])
+    mpp: Mpp = Field(default=Mpp(0.5), ge=PLAUSIBLE_MPP[0], le=PLAUSIBLE_MPP[1])
     """A tile's resolution, in microns per pixel. 0.5 is 20x."""
-    min_tissue: float = Field(0.25, gt=0, le=1)
+    min_tissue: float = Field(default=0.25, gt=0, le=1)
     """The share of a tile that must be tissue."""
     remove_pen: bool = True
     """Treat blue and green as ink. Turn it off for stains of those colours, such as trichrome."""

@@ -27,11 +27,12 @@ def tissue_share(overview: Pixels, remove_pen: bool = True) -> Floats:
     for top in range(0, len(overview), STRIP):
         strip = slice(top, top + STRIP)
         red, green, blue = np.moveaxis(overview[strip] * gain, -1, 0)
-        stained[strip] = _is_stained(red, green, blue)
+        stained[strip] = _is_stained(red, green, blue, glass.mean())
         ink[strip] = remove_pen & _is_ink(red, green, blue)
     clean = 1 - cv2.dilate(ink, INK_FRINGE)
     # Fat is thin membranes around empty cells, and closing fills the cells.
-    tissue = cv2.morphologyEx(stained * clean, cv2.MORPH_CLOSE, FAT_CELL) * clean
+    closed = cv2.morphologyEx(np.pad(stained * clean, CELL), cv2.MORPH_CLOSE, FAT_CELL)
+    tissue = closed[CELL:-CELL, CELL:-CELL] * clean
     rows, columns = (side // CELL for side in tissue.shape)
     return np.asarray(tissue.reshape(rows, CELL, columns, CELL).mean((1, 3), dtype=np.float32))
 
@@ -49,10 +50,15 @@ def _glass_colour(overview: Pixels) -> Floats:
     return np.asarray(np.median(glass[brightness >= np.median(brightness)], axis=0))
 
 
-def _is_stained(red: Floats, green: Floats, blue: Floats) -> Mask:
-    """Stain has colour. Black pen, padding, dust and coverslip edges are dark, but nearly grey."""
+def _is_stained(red: Floats, green: Floats, blue: Floats, glass: float) -> Mask:
+    """Stain has colour, and absorbs light.
+
+    Black pen, padding, dust and coverslip edges are dark, but nearly grey. The colour that JPEG
+    smears over the glass beside tissue is as bright as the glass.
+    """
     high, low = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
-    return np.asarray(high - low > 4 + 0.1 * (255 - high))
+    absorbs = 0.299 * red + 0.587 * green + 0.114 * blue < glass - 6
+    return np.asarray(absorbs & (high - low > 4 + 0.1 * (255 - high)))
 
 
 def _is_ink(red: Floats, green: Floats, blue: Floats) -> Mask:

@@ -1,7 +1,8 @@
 from kedro.pipeline import Node, Pipeline
 
-from asc_kedro.encoders.stage import prepare_encoders
 from asc_kedro.pipelines import stage
+from asc_kedro.pipelines.backbone.nodes import measure, save, train
+from asc_kedro.report.tables import consistency_table
 
 
 def create_pipeline() -> Pipeline:
@@ -9,10 +10,18 @@ def create_pipeline() -> Pipeline:
         "backbone",
         [
             Node(
-                prepare_encoders,
-                ["folds", "params:backbone", "params:augment", "params:runtime"],
+                train,
+                ["folds", "tiles", "params:backbone", "params:augment", "params:runtime"],
                 "encoders",
-                name="prepare_encoders",
+                name="train",
             ),
+            Node(
+                measure,
+                ["folds", "tiles", "encoders", "params:backbone", "params:runtime"],
+                "consistency",
+                name="measure",
+            ),
+            Node(consistency_table, "consistency", "consistency_table", name="list_consistency"),
+            Node(save, ["folds", "encoders"], "saved_encoder", name="save"),
         ],
     )

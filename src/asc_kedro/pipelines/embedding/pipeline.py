@@ -1,15 +1,11 @@
 from kedro.pipeline import Node, Pipeline
 
-from asc_kedro.encoders.stage import embed_slides
 from asc_kedro.pipelines import stage
+from asc_kedro.pipelines.embedding.nodes import embed
 
 
 def create_pipeline() -> Pipeline:
     return stage(
         "embedding",
-        [
-            Node(
-                embed_slides, ["folds", "tiles", "encoders", "params:runtime"], "bags", name="embed"
-            )
-        ],
+        [Node(embed, ["folds", "tiles", "encoders", "params:runtime"], "bags", name="embed")],
     )

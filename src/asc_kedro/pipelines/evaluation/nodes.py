@@ -4,6 +4,7 @@ import pandas as pd
 
 from asc_kedro.cohort.records import Cohort, Folds
 from asc_kedro.report.predictions import join, metrics_table, predictions_table
+from asc_kedro.runtime.files import Files
 from asc_kedro.scoring.records import Fits
 
 
@@ -19,8 +20,8 @@ def evaluate(cohort: Cohort, folds: Folds, fits: Fits) -> tuple[pd.DataFrame, pd
     return predictions_table(results), metrics_table(results)
 
 
-def write_report(trials: pd.DataFrame, **findings: Any) -> dict[str, bytes]:
-    """`trials` is an input so that trials.csv is written before the folder is published."""
+def write_report(saved_encoder: Files, **findings: Any) -> Files:
+    """`saved_encoder` is an input so that it is in the folder by the time that is published."""
     from asc_kedro.report.page import Findings, build_report
 
     return build_report(Findings(**findings))

@@ -3,7 +3,19 @@ from kedro.pipeline import Node, Pipeline
 from asc_kedro.pipelines import stage
 from asc_kedro.pipelines.evaluation.nodes import evaluate, gather, write_report
 
-FINDINGS = ["cohort", "folds", "slides", "searches", "trials", "fits", "predictions", "metrics"]
+FINDINGS = [
+    "cohort",
+    "folds",
+    "slides",
+    "consistency",
+    "consistency_table",
+    "saved_encoder",
+    "searches",
+    "trials",
+    "fits",
+    "predictions",
+    "metrics",
+]
 
 
 def create_pipeline() -> Pipeline:

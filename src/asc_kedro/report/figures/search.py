@@ -21,7 +21,8 @@ def search_figure(searches: Searches, shipped: str) -> Figure:
     for sobol, colour, label in ((True, MUTED, "Sobol"), (False, BLUE, "expected improvement")):
         points = [(i, trial.loss) for i, trial in enumerate(own.trials) if trial.sobol == sobol]
         if points:
-            course.scatter(*np.transpose(points), s=12, color=colour, label=label, zorder=2)
+            trials, losses = np.transpose(points)
+            course.scatter(trials, losses, s=12, color=colour, label=label, zorder=2)
     course.plot(_best_so_far(own), color=INK, drawstyle="steps-post", label="best so far")
     course.set(title="Progress", xlabel="Trial", ylabel="Validation loss")
     course.legend()

@@ -1,0 +1,1 @@
+"""Self-supervised training of an encoder: one loop, and an objective for each method."""

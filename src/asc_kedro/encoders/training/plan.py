@@ -1,0 +1,62 @@
+"""The phases of training that a method stands for."""
+
+import math
+from typing import Literal
+
+from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.encoders.records import ARCHITECTURE, WEIGHTS, Architecture
+from asc_kedro.encoders.settings import BackboneSettings
+from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.records import Record
+from asc_kedro.runtime.store import Entry
+
+PASSES, MIN_STEPS, MAX_STEPS = 5, 250, 5000
+CPU_BATCH, MAX_BATCH = 32, 256
+SMALL_VIT_BYTES, SMALL_VIT_TILE_BYTES = 87e6, 130e6
+"""A ViT-S/16's weights, and a generous estimate of its activations for one tile's crops at 224 px."""
+
+
+class Plan(Record):
+    """One phase: all that decides its result, beyond the starting weights and the tiles."""
+
+    objective: Literal["dino", "distil", "mae"]
+    steps: int
+    batch_size: int
+    learning_rate: float
+    seed: int
+    augment: AugmentSettings | None = None
+    asc_from: float = 0
+
+
+def plan_training(
+    settings: BackboneSettings, augment: AugmentSettings, tiles: int, start: Entry, device: Device
+) -> list[Plan]:
+    method = settings.chosen_method
+    if method.endswith("_asc") and not augment.operations:
+        raise UserError(f"backbone.method={method} needs augment.operations. Use dino or frozen.")
+    batch = settings.batch_size or _batch_size(start, device)
+    steps = settings.steps or min(MAX_STEPS, max(MIN_STEPS, math.ceil(PASSES * tiles / batch)))
+    rate = settings.learning_rate * math.sqrt(batch / CPU_BATCH)
+    dino = Plan(
+        objective="dino", steps=steps, batch_size=batch, learning_rate=rate, seed=settings.seed
+    )
+    distil = dino.model_copy(update={"objective": "distil", "augment": augment})
+    if method != "dino_asc":
+        mae = dino.model_copy(update={"objective": "mae"})
+        return [{"dino": dino, "distil_asc": distil, "mae": mae}[method]]
+    if settings.asc_from < 1:
+        dino = dino.model_copy(update={"augment": augment, "asc_from": settings.asc_from})
+    ending = distil.model_copy(update={"steps": math.ceil(settings.distil_share * steps)})
+    return [dino, ending] if ending.steps else [dino]
+
+
+def _batch_size(start: Entry, device: Device) -> int:
+    """Go by the GPU's whole memory, not by what is free, so that a recipe does not drift."""
+    if not device.is_gpu:
+        return CPU_BATCH
+    weights = (start.folder / WEIGHTS).stat().st_size
+    size = Architecture.read(start.folder / ARCHITECTURE).input_size
+    tile = SMALL_VIT_TILE_BYTES * (size / 224) ** 2 * (weights / SMALL_VIT_BYTES) ** (2 / 3)
+    room = 0.7 * device.total_memory() - 6 * weights
+    return min(MAX_BATCH, 1 << int(math.log2(max(4, room / tile))))

@@ -1,0 +1,75 @@
+"""Training each fold's encoder, after saying how long that will take."""
+
+from functools import partial
+
+from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.encoders.sampling import TileSet
+from asc_kedro.encoders.settings import BackboneSettings
+from asc_kedro.encoders.training.loop import seconds_per_step, train
+from asc_kedro.encoders.training.plan import Plan, plan_training
+from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.progress import duration, say
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.runtime.store import Entry, Job
+
+SKIP = "To skip it, set backbone.method=frozen; to shorten it, lower backbone.steps."
+
+
+def train_encoders(
+    start: Entry,
+    tile_sets: list[TileSet],
+    settings: BackboneSettings,
+    augment: AugmentSettings,
+    runtime: Runtime,
+) -> list[Entry]:
+    """Train `start` on each set of tiles. Every phase is stored, and shared between methods."""
+    plans = [
+        plan_training(settings, augment, len(tiles), start, runtime.hardware) for tiles in tile_sets
+    ]
+    left = [
+        (tiles, plan)
+        for tiles, own in zip(tile_sets, plans, strict=True)
+        for plan in _unfinished(start, tiles, own, runtime)
+    ]
+    if left:
+        _announce(start, left, settings, runtime)
+    entries = [start] * len(tile_sets)
+    for phase in zip(*plans, strict=True):
+        jobs = map(partial(_job, runtime=runtime), entries, tile_sets, phase)
+        entries = runtime.fetch_all(jobs, "Training encoders")
+    return entries
+
+
+def _job(start: Entry, tiles: TileSet, plan: Plan, runtime: Runtime) -> Job:
+    inputs = {
+        "start": start.digest,
+        "tiles": tiles.identity,
+        "plan": plan,
+        "precision": runtime.hardware.precision,
+    }
+    compute = partial(train, start.folder, tiles, plan, runtime)
+    return Job("encoders", 1, inputs, compute, resumable=True)
+
+
+def _unfinished(start: Entry, tiles: TileSet, plans: list[Plan], runtime: Runtime) -> list[Plan]:
+    if plans and (stored := runtime.artifacts.find(_job(start, tiles, plans[0], runtime))):
+        return _unfinished(stored, tiles, plans[1:], runtime)
+    return plans
+
+
+def _announce(
+    start: Entry, left: list[tuple[TileSet, Plan]], settings: BackboneSettings, runtime: Runtime
+) -> None:
+    say(f"Timing {settings.chosen_method} on this machine...")
+    kinds = {plan.objective: (tiles, plan) for tiles, plan in left}
+    pace = {kind: seconds_per_step(start.folder, *work, runtime) for kind, work in kinds.items()}
+    seconds = sum(plan.steps * pace[plan.objective] for _, plan in left)
+    on_gpu = runtime.hardware.is_gpu
+    forecast = (
+        f"Training the backbone ({settings.chosen_method}, {sum(plan.steps for _, plan in left):,} "
+        f"steps in all) will take about {duration(seconds)} on this {'GPU' if on_gpu else 'CPU'}."
+    )
+    if not on_gpu and seconds > 3600 * settings.max_hours:
+        hours = int(1.5 * seconds / 3600) + 1
+        raise UserError(f"{forecast}\n{SKIP}\nTo go ahead, set backbone.max_hours={hours}.")
+    say(f"{forecast}\n{SKIP} If stopped, it resumes.")

@@ -1,0 +1,37 @@
+import pytest
+from hypothesis import settings
+
+from asc_kedro.cohort.demo import TABLE, write_demo
+from asc_kedro.cohort.folds import plan_folds
+from asc_kedro.cohort.settings import CohortSettings, DemoSettings
+from asc_kedro.cohort.table import read_table
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.slides.settings import TileSettings
+from asc_kedro.slides.stage import tile_slides
+
+settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def runtime(tmp_path):
+    return Runtime(store=tmp_path / "store", device="cpu", precision="fp32")
+
+
+@pytest.fixture(scope="session")
+def demo_table(tmp_path_factory):
+    """Twenty synthetic slides: 8 to train, 4 to validate and 8 to test."""
+    folder = tmp_path_factory.mktemp("cohort")
+    write_demo(DemoSettings(slides=20), folder)
+    return folder / TABLE
+
+
+@pytest.fixture(scope="session")
+def tiled(demo_table, tmp_path_factory):
+    """The folds and tiles of those slides."""
+    cohort = read_table(demo_table, CohortSettings())
+    sources = [row.source for row in cohort.rows.values()]
+    runtime = Runtime(store=tmp_path_factory.mktemp("tiles"))
+    return plan_folds(cohort, CohortSettings()), tile_slides(
+        sources, TileSettings(size=64, mpp=1), runtime
+    )

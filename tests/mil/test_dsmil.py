@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.testing import assert_close
+
+from asc_kedro.mil.dsmil import DSMIL
+from asc_kedro.mil.layers import layers_of
+from asc_kedro.mil.poolings import POOLINGS
+from asc_kedro.mil.population import Population
+from asc_kedro.runtime.device import Device
+from tests.support import SHARED, needs_shared
+
+
+@pytest.fixture
+def oracle():
+    arrays = {
+        key: torch.from_numpy(value) for key, value in np.load(SHARED / "oracle/dsmil.npz").items()
+    }
+    weights = {}
+    for layer in ("tile", "query1", "query2", "bag"):
+        weights[f"{layer}.weight"] = arrays[f"{layer}_weight"].T[None]
+        weights[f"{layer}.bias"] = arrays[f"{layer}_bias"][None, None]
+    return arrays, weights
+
+
+@needs_shared
+def test_the_forward_pass_matches_the_authors(oracle):
+    arrays, weights = oracle
+    for index, bag in enumerate(arrays["bags"]):
+        logits, _ = DSMIL.forward(layers_of(weights), bag[None])
+        assert_close(logits.tiles[0], arrays["tile_logits"][index])
+        assert_close(logits.attention[0], arrays["attention"][index])
+        assert_close(logits.slide[0, 0], arrays["bag_logits"][index])
+
+
+@needs_shared
+def test_thirty_steps_match_the_authors(oracle):
+    arrays, weights = oracle
+    population = Population(DSMIL, weights, 2, 5e-3, Device("cpu", torch.float64))
+    for step, expected in enumerate(arrays["losses"]):
+        bag, target = arrays["bags"][step % 3], arrays["labels"][step % 3]
+        logits, _ = DSMIL.forward(layers_of(population.weights), bag.expand(2, -1, -1))
+        assert_close(
+            cross_entropy(logits.slide[1], target.expand(2, -1)), expected, atol=1e-7, rtol=0
+        )
+        population.step(
+            bag, bag + 1, torch.tensor([1e-3, 0.7, 0, *target, 1, 1, 1], dtype=torch.float64)
+        )
+
+
+@pytest.mark.parametrize("name", POOLINGS)
+@pytest.mark.parametrize(
+    ("members", "tiles", "outputs"), [(1, 1, 1), (3, 9, 1), (2, 2, 4), (2, 17, 3)]
+)
+def test_the_written_backward_pass_matches_autograd(name, members, tiles, outputs):
+    torch.manual_seed(0)
+    pooling, bag = POOLINGS[name], torch.randn(members, tiles, 6, dtype=torch.float64)
+    weights = {
+        key: (0.3 * torch.randn(members, *start.shape[1:], dtype=torch.float64)).requires_grad_()
+        for key, start in pooling.start(6, outputs, seed=0).items()
+    }
+    gradients = {key: torch.full_like(weight, torch.nan) for key, weight in weights.items()}
+    logits, backward = pooling.forward(layers_of(weights, gradients), bag)
+    d_slide = torch.randn_like(logits.slide)
+    expected = torch.autograd.grad(logits.slide, list(weights.values()), d_slide)
+    with torch.no_grad():
+        backward(d_slide)
+    assert_close(list(gradients.values()), list(expected))

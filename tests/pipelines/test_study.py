@@ -1,0 +1,156 @@
+"""Whole studies, run through the command line."""
+
+import shlex
+import shutil
+import subprocess
+import time
+
+import pandas as pd
+import pytest
+from kedro.framework.session import KedroSession
+from kedro.framework.startup import bootstrap_project
+from mlflow import MlflowClient
+
+from tests.support import TINY_STUDY, command, kedro, new_project
+
+PARAMS = f"{TINY_STUDY},study=s"
+
+
+def table(project, name):
+    return pd.read_csv(project / "data/08_reporting/s" / f"{name}.csv")
+
+
+def stored(project, stage):
+    return {
+        path: path.stat().st_mtime_ns
+        for path in (project / "data/store" / stage).glob("*/entry.json")
+    }
+
+
+def mlflow_runs(project):
+    client = MlflowClient(f"sqlite:///{project / 'mlflow.db'}")
+    return client.search_runs([client.get_experiment_by_name("s").experiment_id])
+
+
+@pytest.fixture(scope="module")
+def study(demo_table, tmp_path_factory):
+    """A project in which the search ran by itself, and then the command that it printed."""
+    project = new_project(tmp_path_factory.mktemp("project"), "--table", demo_table)
+    output = kedro(project, "--pipeline=search", "--params", PARAMS)
+    assert not (project / "data/08_reporting/s/report.html").exists()
+    (following,) = [line for line in output.splitlines() if line.strip().startswith("kedro run")]
+    kedro(project, *shlex.split(following)[2:])
+    return project, output
+
+
+def test_the_search_prints_its_winner(study):
+    project, output = study
+    trials = table(project, "trials")
+    assert (
+        list(trials) == ["fold", "trial", "val_loss", "Rotate", "Color", "Solarize"]
+        and len(trials) == 8
+    )
+    winner, words = trials.loc[trials["val_loss"].idxmin()], " ".join(output.split())
+    assert f"Rotate {winner.Rotate} Color {winner.Color} Solarize {winner.Solarize}" in words
+    assert f"Selection score (validation loss) {winner.val_loss:.4f}" in words
+
+
+def test_metrics_follow_from_the_predictions(study):
+    from sklearn.metrics import roc_auc_score
+
+    project, _ = study
+    keys = ["method", "fold", "seed", "split"]
+    aucs = table(project, "metrics").query("metric == 'auc'").set_index(keys)["value"]
+    groups = table(project, "predictions").groupby(keys)
+    assert {"mean_pool", "dsmil", "dsmil+interpolate", "dsmil+search"} <= set(
+        aucs.index.unique("method")
+    )
+    for key, rows in groups:
+        assert aucs[key] == pytest.approx(
+            roc_auc_score(rows["label"] == "tumor", rows["score_tumor"])
+        )
+
+
+def test_mlflow_has_one_run_for_each_seed_and_trial(study):
+    project, _ = study
+    runs, aucs = (
+        mlflow_runs(project),
+        table(project, "metrics").query("metric == 'auc' and split == 'test'"),
+    )
+    logged = [run.data.metrics["test_auc"] for run in runs if run.data.tags["kind"] == "seed"]
+    assert sorted(logged) == pytest.approx(sorted(aucs["value"]))
+    losses = [run.data.metrics["val_loss"] for run in runs if run.data.tags["kind"] == "trial"]
+    assert sorted(losses) == pytest.approx(sorted(table(project, "trials")["val_loss"]))
+
+
+def test_the_catalog_loads_real_objects(study):
+    project, _ = study
+    bootstrap_project(project)
+    with KedroSession.create(project, runtime_params={"study": "s"}) as session:
+        catalog = session.load_context().catalog
+    assert catalog.load("bags")["0"]["synthetic_000"].features("Rotate").shape[1] == 64
+    assert len(catalog["bags"].list_versions()) == 2
+
+
+def test_a_killed_run_with_other_test_labels_ends_with_the_same_scores(study, demo_table, tmp_path):
+    slides = pd.read_csv(shutil.copytree(demo_table.parent, tmp_path / "cohort") / demo_table.name)
+    tested = slides["split"] == "test"
+    slides.loc[tested, ["label", "annotation"]] = ["normal", None]
+    slides.to_csv(tmp_path / "cohort/slides.csv", index=False)
+    project = new_project(tmp_path / "project", "--table", tmp_path / "cohort/slides.csv")
+    with subprocess.Popen(command("kedro", "run", "--params", PARAMS), cwd=project) as run:
+        while run.poll() is None and not list(project.glob("data/store/unfinished/*/search.json")):
+            time.sleep(0.02)
+        run.kill()
+    assert not stored(project, "search")
+    kedro(project, "--params", PARAMS)
+    pd.testing.assert_frame_equal(table(project, "trials"), table(study[0], "trials"))
+    ours, unbroken = (
+        table(each, "predictions").drop(columns="label") for each in (project, study[0])
+    )
+    pd.testing.assert_frame_equal(ours, unbroken)
+    assert len(mlflow_runs(project)) == len(mlflow_runs(study[0]))
+    assert table(project, "metrics").query("metric == 'auc' and split == 'test'").empty
+    assert "AUC is absent" in (project / "data/08_reporting/s/report.html").read_text(
+        encoding="utf-8"
+    )
+
+
+def test_other_epochs_train_again_but_embed_nothing(study, tmp_path):
+    project = shutil.copytree(study[0], tmp_path / "moved")
+    bags, models = stored(project, "bags"), stored(project, "models")
+    kedro(project, "--pipeline=mil", "--params", f"{PARAMS},mil.epochs=2")
+    assert stored(project, "bags") == bags
+    assert len(stored(project, "models")) == len(models) + 4
+
+
+def test_a_truncated_slide_is_named_and_once_replaced_is_the_only_one_processed(
+    demo_table, tmp_path
+):
+    slide = shutil.copytree(demo_table.parent, tmp_path / "cohort") / "synthetic_003.tif"
+    whole = slide.read_bytes()
+    slide.write_bytes(whole[: len(whole) // 2])
+    project = new_project(tmp_path / "project", "--table", slide.with_name("slides.csv"))
+    assert "synthetic_003: the file is truncated" in kedro(project, "--params", PARAMS, ok=False)
+    assert table(project, "slides").query("status == 'failed'")["slide_id"].tolist() == [
+        "synthetic_003"
+    ]
+    kedro(project, "--pipeline=preprocessing", "--params", f"{PARAMS},cohort.skip_failed=true")
+    before = stored(project, "tiles")
+    slide.write_bytes(whole)
+    kedro(project, "--pipeline=preprocessing", "--params", PARAMS)
+    assert len(stored(project, "tiles").items() - before.items()) == 1 and len(before) == 19
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--params", "cohort.table=slides.csv"], "--env=study"),
+        (["--env=study", "--params", "cohort.table=absent.csv"], "no slide table at"),
+        (["--env=studdy"], "no environment studdy"),
+        (["--pipeline=serch"], "no pipeline serch"),
+    ],
+)
+def test_a_wrong_command_gets_a_short_message(tmp_path, arguments, message):
+    output = kedro(new_project(tmp_path), *arguments, ok=False)
+    assert message in output and len(output.strip().splitlines()) <= 2

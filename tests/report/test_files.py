@@ -1,0 +1,36 @@
+import pandas as pd
+
+from asc_kedro.report.publish import publish
+from asc_kedro.report.tables import to_csv
+from asc_kedro.runtime.files import files_in
+
+
+def content(folder):
+    return {
+        name: path.read_bytes() for name, path in files_in(folder).items() if name != ".published"
+    }
+
+
+def test_publishing_replaces_our_files_and_keeps_the_users(tmp_path):
+    folder = tmp_path / "study"
+    publish({"a.csv": b"1", "figures/old.svg": b"1"}, folder)
+    (folder / "figures/mine.png").write_bytes(b"mine")
+    publish({"a.csv": b"2"}, folder)
+    assert content(folder) == {"a.csv": b"2", "figures/mine.png": b"mine"}
+    assert [path.name for path in tmp_path.iterdir()] == ["study"]
+
+
+def test_a_swap_cut_short_loses_nothing(tmp_path):
+    folder = tmp_path / "study"
+    publish({"a.csv": b"1"}, folder)
+    (folder / "notes.txt").write_bytes(b"mine")
+    folder.rename(tmp_path / ".study.old")
+    publish({"a.csv": b"2"}, folder)
+    assert content(folder) == {"a.csv": b"2", "notes.txt": b"mine"}
+
+
+def test_text_never_becomes_a_formula():
+    table = pd.DataFrame({"id": ["=1+1", "@a", "-2+3", "-1", "007"], "score": [-0.5] * 5})
+    assert to_csv(table).decode().split()[1:] == [
+        f"{id_},-0.5" for id_ in ["'=1+1", "'@a", "'-2+3", "-1", "007"]
+    ]
