@@ -27,6 +27,19 @@ slides:
   publish: ${globals:reporting}/slides.csv
   metadata: {kedro-viz: {layer: intermediate}}
 
+annotations:
+  <<: *record
+  record: asc_kedro.cohort.records.Annotations
+  filepath: data/02_intermediate/${globals:study}/annotations.json
+  metadata: {kedro-viz: {layer: intermediate}}
+
+contact_sheet:
+  type: asc_kedro.datasets.ReportDataset
+  versioned: true
+  filepath: data/02_intermediate/${globals:study}/contact_sheet
+  publish: ${globals:reporting}/preprocessing
+  metadata: {kedro-viz: {layer: intermediate}}
+
 folds:
   <<: *record
   record: asc_kedro.cohort.records.Folds
@@ -87,6 +100,24 @@ search_fits:
   record: asc_kedro.scoring.records.Fits
   filepath: data/06_models/${globals:study}/search_fits.json
   metadata: {kedro-viz: {layer: models}}
+
+inc_fits:
+  <<: *record
+  record: asc_kedro.scoring.records.Fits
+  filepath: data/06_models/${globals:study}/inc_fits.json
+  metadata: {kedro-viz: {layer: models}}
+
+gallery_curve:
+  <<: *record
+  record: asc_kedro.scoring.records.Fits
+  filepath: data/06_models/${globals:study}/gallery_curve.json
+  metadata: {kedro-viz: {layer: models}}
+
+retrievals:
+  <<: *record
+  record: asc_kedro.fewshot.records.Examples
+  filepath: data/07_model_output/${globals:study}/retrievals.json
+  metadata: {kedro-viz: {layer: model_output}}
 
 fits:
   <<: *record

@@ -5,6 +5,7 @@ from kedro.pipeline import Pipeline
 from asc_kedro.pipelines.backbone.pipeline import create_pipeline as backbone
 from asc_kedro.pipelines.embedding.pipeline import create_pipeline as embedding
 from asc_kedro.pipelines.evaluation.pipeline import create_pipeline as evaluation
+from asc_kedro.pipelines.inc.pipeline import create_pipeline as inc
 from asc_kedro.pipelines.mil.pipeline import create_pipeline as mil
 from asc_kedro.pipelines.preprocessing.pipeline import create_pipeline as preprocessing
 from asc_kedro.pipelines.search.pipeline import create_pipeline as search
@@ -17,6 +18,7 @@ def register_pipelines() -> dict[str, Pipeline]:
         "embedding": embedding(),
         "mil": mil(),
         "search": search(),
+        "inc": inc(),
         "evaluation": evaluation(),
     }
     study = Pipeline(stages.values())

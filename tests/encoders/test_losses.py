@@ -81,4 +81,6 @@ def test_error_and_displacement_follow_their_definitions(tiles):
     assert consistency.error(e0, e1, between) == pytest.approx(
         float((sum(missed) / 3 / moved) ** 0.5), rel=1e-5
     )
-    assert consistency.displacement(e0, e1) == pytest.approx(float((moved / apart) ** 0.5), rel=1e-5)
+    assert consistency.displacement(e0, e1) == pytest.approx(
+        float((moved / apart) ** 0.5), rel=1e-5
+    )

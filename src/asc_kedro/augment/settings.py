@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from asc_kedro.runtime.records import Settings
 
@@ -46,3 +46,11 @@ class AugmentSettings(Settings):
 
     def sign(self, operation: Operation) -> int:
         return -1 if operation in self.negated else 1
+
+
+class CorruptionSettings(Settings):
+    """A test of robustness."""
+
+    test: bool = False
+    """Give each tile of each test slide one of CAMELYON16-C's nine corruptions."""
+    seed: int = Field(default=0, ge=0)

@@ -11,11 +11,12 @@ BAG, SUMMARY = "bag.h5", "bag.json"
 
 
 class BagSummary(Record):
-    """`corrupt` counts the tiles that were found, but could not be decoded."""
+    """`span` is a tile's side in level-0 pixels. `corrupt` tiles were found, but not decoded."""
 
     count: int
     width: int
     operations: tuple[str, ...] = ()
+    span: int | None = None
     corrupt: int = 0
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from asc_kedro.cohort.partition import draw, partition
-from asc_kedro.cohort.records import Cohort, Fold, Folds, Pair, Row, Task
+from asc_kedro.cohort.partition import draw, partition, partition_sites
+from asc_kedro.cohort.records import Cohort, Fold, Folds, Pair, Protocol, Row, Task
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.cohort.table import groups
 from asc_kedro.runtime.errors import UserError, listing
@@ -31,7 +31,10 @@ def plan_folds(cohort: Cohort, settings: CohortSettings, without: Collection[str
         (row for row in cohort.rows.values() if row.slide_id not in without),
         key=lambda row: row.slide_id,
     )
-    sides, design = _outer(rows, settings, cohort.name)
+    if cohort.protocol and not settings.train_slides:
+        sides, design = _prescribed(cohort.protocol, rows), cohort.protocol.design
+    else:
+        sides, design = _outer(rows, settings, cohort.name)
     unlabelled = _ids([row for row in rows if not row.target and row.split != "test"])
     shipped = next((side for side in sides if not side.test), sides[0])
     folds = [
@@ -44,6 +47,15 @@ def plan_folds(cohort: Cohort, settings: CohortSettings, without: Collection[str
             "Label more slides, merge or blank rare classes, or change the split."
         )
     return Folds(folds=tuple(folds), design=design)
+
+
+def _prescribed(protocol: Protocol, rows: list[Row]) -> list[_Sides]:
+    return [
+        _Sides(
+            str(index), **{side: [row for row in rows if row.slide_id in ids] for side, ids in own}
+        )
+        for index, own in enumerate(protocol.folds)
+    ]
 
 
 def _outer(rows: list[Row], settings: CohortSettings, table: str) -> tuple[list[_Sides], str]:
@@ -131,20 +143,44 @@ def _fold(sides: _Sides, task: Task, unlabelled: tuple[str, ...], seed: int) -> 
         test=_ids(sides.test),
         unlabelled=unlabelled,
         targets={row.slide_id: row.target for row in known if row.target},
-        annotations={row.slide_id: row.annotation for row in known if row.annotation},
     )
 
 
 def _pairs(sides: _Sides, rng: np.random.Generator) -> tuple[Pair, ...]:
-    if sides.val:
-        checks = [sides.val]
-    elif len(sides.train) > HOLDOUT_ABOVE:
-        checks = partition(sides.train, HOLDOUT_PARTS, rng)[:1]
-    else:
-        checks = partition(sides.train, INNER_FOLDS, rng)
+    """Check on other sites than those fitted on, if all classes allow it: that finds what travels."""
+    holdout = not sides.val and len(sides.train) > HOLDOUT_ABOVE
+    parts, kept = (HOLDOUT_PARTS, 1) if holdout else (INNER_FOLDS, None)
+    checks = partition_sites(sides.val or sides.train, parts)[:kept]
+    fits = [
+        [
+            row
+            for row in _others(sides.train, check)
+            if row.site not in {each.site for each in check}
+        ]
+        for check in checks
+    ]
+    if not (
+        checks
+        and all(map(_has_every_class, [*fits, [row for check in checks for row in check]]))
+        and _fair(fits, sides)
+    ):
+        checks = [sides.val] if sides.val else partition(sides.train, parts, rng)[:kept]
+        fits = [_others(sides.train, check) for check in checks]
     return tuple(
-        Pair(fit=_ids(_others(sides.train, check)), check=_ids(check)) for check in checks if check
+        Pair(fit=_ids(fit), check=_ids(check))
+        for fit, check in zip(fits, checks, strict=True)
+        if check
     )
+
+
+def _has_every_class(rows: list[Row]) -> bool:
+    targets = np.array([row.target for row in rows])
+    return bool(rows) and bool((np.minimum(targets.sum(0), (1 - targets).sum(0)) >= 2).all())
+
+
+def _fair(fits: list[list[Row]], sides: _Sides) -> bool:
+    """A fit on a sliver of the training slides says little about the fit on all of them."""
+    return 4 * min(map(len, fits)) >= len(sides.train)
 
 
 def _missing_class(fold: Fold) -> str | None:

@@ -17,6 +17,18 @@ def partition(rows: Sequence[Row], parts: int, rng: np.random.Generator) -> list
     return [[row for slides in patients[part::parts] for row in slides] for part in range(parts)]
 
 
+def partition_sites(rows: Sequence[Row], parts: int) -> list[list[Row]]:
+    """Gather whole sites into parts of similar size. There are none unless every row has a site."""
+    if not all(row.site for row in rows):
+        return []
+    gathered: list[list[Row]] = [[] for _ in range(parts)]
+    for site in sorted(
+        groups(rows, lambda row: row.site), key=lambda own: (-len(own), own[0].site)
+    ):
+        min(gathered, key=len).extend(site)
+    return sorted(filter(None, gathered), key=len)
+
+
 def draw(rows: Sequence[Row], count: int, rng: np.random.Generator) -> list[Row]:
     """Draw whole patients, up to `count` slides, with classes and sites in proportion."""
     places = []

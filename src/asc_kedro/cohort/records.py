@@ -7,6 +7,7 @@ import numpy as np
 
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.records import Record
+from asc_kedro.runtime.store import Entry
 from asc_kedro.slides.records import Source
 
 Split = Literal["train", "val", "test"]
@@ -48,6 +49,19 @@ class Row(Record):
         return self.source.slide_id
 
 
+class Sides(Record):
+    train: tuple[str, ...]
+    val: tuple[str, ...]
+    test: tuple[str, ...]
+
+
+class Protocol(Record):
+    """The folds that a published protocol prescribes, and a sentence on them."""
+
+    folds: tuple[Sides, ...]
+    design: str
+
+
 class Cohort(Record):
     """Every slide, test labels included. Only planning folds and evaluation may see it."""
 
@@ -56,6 +70,14 @@ class Cohort(Record):
     rows: dict[str, Row]
     notes: tuple[str, ...] = ()
     synthetic: bool = False
+    protocol: Protocol | None = None
+
+
+class Annotations(Record):
+    """Each annotated slide's stored lesions, test slides included."""
+
+    slides: dict[str, Entry] = {}  # noqa: RUF012
+    notes: tuple[str, ...] = ()
 
 
 class Pair(Record):
@@ -75,7 +97,7 @@ class Fold(Record):
     test: tuple[str, ...]
     unlabelled: tuple[str, ...] = ()
     targets: dict[str, Target]
-    annotations: dict[str, Path] = {}  # noqa: RUF012
+    annotations: dict[str, Entry] = {}  # noqa: RUF012
 
     @property
     def check(self) -> tuple[str, ...]:

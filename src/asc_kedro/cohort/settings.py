@@ -13,6 +13,7 @@ class Columns(Settings):
 
     slide_id: str | None = None
     path: str | None = None
+    features: str | None = None
     label: str | tuple[str, ...] | None = None
     """A list of columns makes a multi-label task."""
     patient: str | None = None
@@ -34,7 +35,9 @@ class DemoSettings(Settings):
 class CohortSettings(Settings):
     """Slides, labels and folds."""
 
-    layout: Literal["table", "demo"] = "table"
+    layout: Literal["table", "demo", "camelyon16", "camelyon16_inc", "camelyon17", "sicap_mil"] = (
+        "table"
+    )
     """Where slides and labels come from. Each environment sets it."""
     table: Path | None = None
     """The slide table: CSV, TSV or XLSX."""
@@ -55,4 +58,8 @@ class CohortSettings(Settings):
     """Of all splits and draws."""
     skip_failed: bool = False
     """Go on without slides that cannot be read. The report lists them."""
+    gallery_folder: Path | None = None
+    """For `camelyon17`: CAMELYON16's folder, from which galleries and validation slides come."""
+    check_counts: bool = True
+    """Refuse a public data set's folder that is not complete."""
     demo: DemoSettings = DemoSettings()

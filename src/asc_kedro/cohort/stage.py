@@ -3,10 +3,12 @@
 from functools import partial
 
 from asc_kedro.cohort.folds import plan_folds
-from asc_kedro.cohort.records import Cohort, Folds
+from asc_kedro.cohort.public.protocols import read_public
+from asc_kedro.cohort.records import Annotations, Cohort, Folds
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.cohort.table import groups, numbers, read_table
 from asc_kedro.runtime.errors import UserError, listing
+from asc_kedro.runtime.progress import say
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Job
 from asc_kedro.slides.records import Tiles
@@ -16,15 +18,21 @@ def load_cohort(settings: CohortSettings, runtime: Runtime) -> Cohort:
     """Read the cohort, and refuse it before any slide is opened if its folds cannot be made."""
     if settings.layout == "demo":
         cohort = _demo_cohort(settings, runtime)
+    elif settings.layout != "table":
+        cohort = read_public(settings, runtime.artifacts)
     elif settings.table:
         cohort = read_table(settings.table, settings)
     else:
         raise UserError("cohort.table is not set. Add: --params cohort.table=slides.csv")
-    plan_folds(cohort, settings)
+    say(f"{len(cohort.rows):,} slides, under {plan_folds(cohort, settings).design}.")
+    for note in cohort.notes:
+        say(note)
     return cohort
 
 
-def admit(cohort: Cohort, tiles: Tiles, settings: CohortSettings) -> Folds:
+def admit(
+    cohort: Cohort, tiles: Tiles, annotations: Annotations, settings: CohortSettings
+) -> Folds:
     """Plan folds over the tiled slides. Failed ones are left out only on the user's word."""
     if tiles.failures and not settings.skip_failed:
         failures = [f"{slide}: {reason}" for slide, reason in tiles.failures.items()]
@@ -33,15 +41,24 @@ def admit(cohort: Cohort, tiles: Tiles, settings: CohortSettings) -> Folds:
             "The work on the others is kept. Fix these and run again, or go on without them: "
             "cohort.skip_failed=true"
         )
-    tiled = [row for row in cohort.rows.values() if row.slide_id in tiles.slides]
+    tiled = [row for row in cohort.rows.values() if row.slide_id in tiles]
     copies = [
         f"{numbers(same)}: {', '.join(row.slide_id for row in same)}"
-        for same in groups(tiled, lambda row: tiles.slides[row.slide_id].content)
+        for same in groups(tiled, lambda row: tiles.content(row.slide_id))
         if len(same) > 1
     ]
     if copies:
         raise UserError(f"{cohort.name} lists copies of one file. Keep one:\n{listing(copies)}")
-    return plan_folds(cohort, settings, without=tiles.failures)
+    planned = plan_folds(cohort, settings, without=tiles.failures)
+    folds = [
+        fold.model_copy(
+            update={
+                "annotations": {s: e for s, e in annotations.slides.items() if s in fold.targets}
+            }
+        )
+        for fold in planned.folds
+    ]
+    return planned.model_copy(update={"folds": tuple(folds)})
 
 
 def _demo_cohort(settings: CohortSettings, runtime: Runtime) -> Cohort:

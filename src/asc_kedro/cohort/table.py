@@ -12,6 +12,8 @@ from asc_kedro.cohort.records import Cohort, Row, Split
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.cohort.sheet import Sheet, read_sheet
 from asc_kedro.runtime.errors import UserError, listing
+from asc_kedro.runtime.files import file_name
+from asc_kedro.slides.formats import is_features
 from asc_kedro.slides.records import Source
 from asc_kedro.slides.settings import PLAUSIBLE_MPP, Mpp
 
@@ -56,7 +58,7 @@ def read_table(table: Path, settings: CohortSettings) -> Cohort:
                 source=source,
                 patient=named["patient"] or source.slide_id,
                 target=targets.get(number),
-                split=_split(row, number in targets, found),
+                split=_split(row, found),
                 fold=named["fold"],
                 site=named["site"],
                 annotation=beside(table, row["annotation"]) if row.get("annotation") else None,
@@ -90,7 +92,7 @@ def _layout(sheet: Sheet, settings: CohortSettings, problems: list[str]) -> Layo
     among = "among: " + ", ".join(name for name in sheet.header if name)
     if not layout.labels:
         problems.append(f"there is no label column. Name it with cohort.columns.label, {among}")
-    if not layout.columns.keys() & {"slide_id", "path"}:
+    if not layout.columns.keys() & {"slide_id", "path", "features"}:
         problems.append(
             f"no slide_id or path column. Name one with cohort.columns.slide_id, {among}"
         )
@@ -109,18 +111,28 @@ def _labels(
 
 
 def _source(row: dict[str, str], table: Path, index: FileIndex, problems: list[str]) -> Source:
-    slide_id = row.get("slide_id", "")
-    if row.get("path"):
-        path = beside(table, row["path"])
-        slide_id = slide_id or stem(path.name)
-    else:
-        matches = index.find(slide_id)
-        path = matches[0] if matches else index.folder / slide_id.replace("/", "_")
-        if not slide_id:
-            problems.append("there is neither a slide_id nor a path")
+    paths = [beside(table, row[role]) for role in ("path", "features") if row.get(role)]
+    slide_id = row.get("slide_id") or (stem(paths[0].name) if paths else "")
+    if not slide_id:
+        problems.append("there is neither a slide_id nor a path")
+    if not row.get("path"):
+        matches = [path for path in index.find(slide_id) if not (paths and is_features(path))]
         if len(matches) > 1:
             problems.append(f"{slide_id} matches both {matches[0]} and {matches[1]}. Give its path")
-    return Source(slide_id=slide_id, path=path, mpp=_mpp(row.get("mpp", ""), problems))
+        paths = [*matches[:1], *paths] or [index.folder / file_name(slide_id)]
+    pixels, features = (
+        [path for path in paths if is_features(path) == kind] for kind in (False, True)
+    )
+    if len(pixels) > 1 or len(features) > 1:
+        problems.append(
+            "beside a features column, path must be the slide and features a .h5, .pt or .npy file"
+        )
+    return Source(
+        slide_id=slide_id,
+        path=next(iter(pixels), None),
+        features=next(iter(features), None),
+        mpp=_mpp(row.get("mpp", ""), problems),
+    )
 
 
 def _mpp(cell: str, problems: list[str]) -> Mpp | None:
@@ -136,7 +148,7 @@ def _mpp(cell: str, problems: list[str]) -> Mpp | None:
     return None
 
 
-def _split(row: dict[str, str], labelled: bool, problems: list[str]) -> Split | None:
+def _split(row: dict[str, str], problems: list[str]) -> Split | None:
     cell = row.get("split", "")
     if cell and word_key(cell) not in SPLITS:
         problems.append(f"split is '{cell}', but must be train, val or test")
@@ -152,15 +164,26 @@ def _conflicts(rows: list[Row]) -> list[str]:
         if len(same) > 1
     ]
     problems += [
-        f"{numbers(same)} name the same file, {same[0].source.path}"
-        for same in groups(named, lambda row: row.source.path.resolve())
+        f"{numbers(same)} name the same file, {same[0].source.file}"
+        for same in groups(named, lambda row: row.source.file.resolve())
         if len({row.slide_id for row in same}) > 1
     ]
+    present = [row for row in named if row.source.file.exists()]
+    if (
+        len(
+            kinds := groups(present, lambda row: (bool(row.source.path), bool(row.source.features)))
+        )
+        > 1
+    ):
+        problems.append(
+            f"{numbers(own[0] for own in kinds)} differ in kind: all rows must give slides, all "
+            "features, or all both"
+        )
     for column in ("split", "fold"):
         problems += _partition_problems(named, column)
-    if named and not any(row.source.path.exists() for row in named):
+    if named and not present:
         problems.append(
-            f"none of its files exists, such as {named[0].source.path}. "
+            f"none of its files exists, such as {named[0].source.file}. "
             "Paths are relative to the table; without them, set cohort.folder"
         )
     return problems

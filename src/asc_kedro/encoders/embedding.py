@@ -9,10 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from asc_kedro.augment.corruptions import corrupt
 from asc_kedro.augment.operations import apply, to_images
 from asc_kedro.augment.settings import Operation
 from asc_kedro.bags.hdf5 import write_bag
-from asc_kedro.bags.records import BAG, SUMMARY, BagSummary
+from asc_kedro.bags.records import BAG, SUMMARY, Bag, BagSummary
 from asc_kedro.encoders.records import Encoder
 from asc_kedro.runtime.arrays import Integers, Pixels
 from asc_kedro.runtime.prefetch import prefetch
@@ -51,28 +52,50 @@ class Embedder:
             parts.append(torch.stack([self.network(self._view(images, *view)) for view in views]))
         return torch.cat(parts, 1)
 
-    def write(self, slide: TiledSlide, operations: Sequence[Operation], folder: Path) -> None:
-        """Write the slide's bag into `folder`. The next batch is read while one is embedded."""
-        reader, found = TileReader(slide), slide.tiling.count
-        batches = self._batches(found, slide.tiling.grid.size)
+    def write(
+        self,
+        slide: TiledSlide,
+        operations: Sequence[Operation],
+        folder: Path,
+        given: Bag | None = None,
+        corruption: int | None = None,
+    ) -> None:
+        """Write the slide's bag into `folder`. The next batch is read while one is embedded.
+
+        With a `given` bag of the same tiles, only the views are ours. `corruption` is a seed.
+        """
+        reader, grid, found = TileReader(slide), slide.tiling.grid, slide.tiling.count
+        batches, theirs = self._batches(found, grid.size), given.features() if given else None
         wanted: list[View] = [(None, 0), *((operation, 1) for operation in operations)]
-        width = 0
-        with write_bag(folder / BAG, operations) as bag, progress("Tiles", found) as advance:
-            for batch, (pixels, readable) in zip(
-                batches, prefetch(reader.read, batches), strict=True
+
+        def read(batch: Integers) -> tuple[Pixels, Integers]:
+            pixels, readable = reader.read(batch)
+            for place, index in enumerate(
+                batch[readable].tolist() if corruption is not None else []
             ):
+                key = [corruption or 0, int(slide.content, 16), index]
+                pixels[place] = corrupt(pixels[place], np.random.default_rng(key))
+            return pixels, batch[readable]
+
+        with write_bag(folder / BAG, operations) as bag, progress("Tiles", found) as advance:
+            for pixels, indices in prefetch(read, batches):
                 if len(pixels):
-                    views = self.embed(pixels, wanted).cpu().numpy()
-                    bag.append(views, reader.coords[batch[readable]])
-                    width = views.shape[2]
-                advance(len(batch))
+                    views = self.embed(pixels, wanted[1:] if given else wanted).cpu().numpy()
+                    views = (
+                        views if theirs is None else np.concatenate([theirs[None, indices], views])
+                    )
+                    bag.append(views, reader.coords[indices])
+                advance(len(pixels))
             check_corruption(found - bag.count, bag.count)
             made = {"augment": self.encoder.augment.model_dump_json()} if operations else {}
-            bag.describe(slide.tiling.grid, backbone=self.encoder.model, **made)
-        summary = BagSummary(
-            count=bag.count, width=width, operations=tuple(operations), corrupt=found - bag.count
-        )
-        summary.write(folder / SUMMARY)
+            bag.describe(grid, backbone=self.encoder.model, **made)
+        BagSummary(
+            count=bag.count,
+            width=views.shape[2],
+            operations=tuple(operations),
+            span=grid.span,
+            corrupt=found - bag.count,
+        ).write(folder / SUMMARY)
 
     def _view(self, images: Tensor, operation: Operation | None, magnitude: float) -> Tensor:
         return apply(images, operation, magnitude, self.encoder.augment) if operation else images

@@ -19,6 +19,7 @@ from asc_kedro.encoders.records import (
 from asc_kedro.encoders.sampling import split_tiles
 from asc_kedro.encoders.saved import check_reuse, copy_files, saved_files
 from asc_kedro.encoders.settings import LOCAL, BackboneSettings
+from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.slides.records import Tiles
@@ -32,7 +33,17 @@ def prepare_encoders(
     runtime: Runtime,
 ) -> Encoders:
     """Fetch the encoder and, unless it stays frozen, train it on each fold's training slides."""
-    start, method = fetch_encoder(settings, runtime), settings.chosen_method
+    if tiles.imported and settings.method not in (None, "frozen"):
+        raise UserError(
+            f"backbone.method is {settings.method}, but the cohort brings its own features, which a "
+            "trained encoder would not match. Unset it, or give slides without features."
+        )
+    if not needs_encoder(tiles, augment):
+        return Encoders(folds={})
+    start, method = (
+        fetch_encoder(settings, runtime),
+        "frozen" if tiles.imported else settings.chosen_method,
+    )
     check_reuse(History.read(start.folder / HISTORY), settings.model, augment, folds, tiles)
     entries = [start] * len(folds.folds)
     if method != "frozen":
@@ -46,6 +57,11 @@ def prepare_encoders(
             for fold, entry in zip(folds.folds, entries, strict=True)
         }
     )
+
+
+def needs_encoder(tiles: Tiles, augment: AugmentSettings) -> bool:
+    """Whether there are pixels, and features or views to make of them."""
+    return bool(tiles.slides and (augment.operations or not tiles.imported))
 
 
 def fetch_encoder(settings: BackboneSettings, runtime: Runtime) -> Entry:
@@ -72,6 +88,8 @@ def measure_consistency(
     folds: Folds, tiles: Tiles, encoders: Encoders, settings: BackboneSettings, runtime: Runtime
 ) -> Consistency:
     """Measure each encoder once, on tiles that it did not train on."""
+    if not encoders.folds:
+        return Consistency()
     owners = {encoders.folds[fold.name]: fold for fold in (*folds.folds, folds.shipped)}
     samples = {encoder: split_tiles(fold, tiles)[1] for encoder, fold in owners.items()}
     if not all(encoder.augment.operations and len(held) > 1 for encoder, held in samples.items()):

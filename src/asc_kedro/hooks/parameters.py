@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.augment.settings import AugmentSettings, CorruptionSettings
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.encoders.settings import BackboneSettings
+from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.errors import UserError, listing
@@ -18,6 +19,7 @@ from asc_kedro.runtime.files import file_name
 from asc_kedro.runtime.records import Settings
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.search.settings import SearchSettings
+from asc_kedro.slides.annotations.settings import AnnotationSettings
 from asc_kedro.slides.settings import TileSettings
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -30,10 +32,13 @@ class Parameters(Settings):
     """Names the study's folders. By default, made from the table's path and the backbone."""
     cohort: CohortSettings = CohortSettings()
     tiles: TileSettings = TileSettings()
+    annotations: AnnotationSettings = AnnotationSettings()
     augment: AugmentSettings = AugmentSettings()
+    corruption: CorruptionSettings = CorruptionSettings()
     backbone: BackboneSettings = BackboneSettings()
     mil: MilSettings = MilSettings()
     search: SearchSettings = SearchSettings()
+    inc: IncSettings = IncSettings()
     runtime: Runtime = Runtime()
 
 
@@ -59,6 +64,8 @@ def _name(parameters: Parameters) -> str:
     cohort, backbone = parameters.cohort, parameters.backbone
     source = cohort.table or cohort.folder
     words = [source.parent.name, source.stem] if source else [cohort.layout]
+    words += [cohort.layout] if source and cohort.layout != "table" else []
+    words += ["corrupted"] if parameters.corruption.test else []
     words += [Path(backbone.model).name, backbone.chosen_method]
     # Two folders of the same name, each with a slides.csv, are still two cohorts.
     unique = digest([source, cohort.columns.label, backbone.model])[:6]

@@ -13,7 +13,7 @@ from asc_kedro.mil.trainer import Examples, train
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
-from asc_kedro.scoring.learner import Learner
+from asc_kedro.scoring.learner import UntunedLearner
 
 REVISION = 1
 
@@ -37,7 +37,7 @@ def training_recipe(training: Training, data: FoldBags) -> dict[str, object]:
 
 
 @dataclass
-class MilLearner(Learner):
+class MilLearner(UntunedLearner):
     """An operation without a bound is not applied."""
 
     method: str

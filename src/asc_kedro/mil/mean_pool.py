@@ -10,7 +10,7 @@ from torch import Tensor
 from asc_kedro.bags.memory import FoldBags
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
-from asc_kedro.scoring.learner import Learner, Logits
+from asc_kedro.scoring.learner import Logits, UntunedLearner
 
 WEIGHTS = "mean_pool.safetensors"
 INVERSE_PENALTY = 1.0
@@ -29,7 +29,7 @@ class LinearClassifier:
         return Logits(tiles.mean(0, keepdim=True), tiles)
 
 
-class MeanPoolLearner(Learner):
+class MeanPoolLearner(UntunedLearner):
     """Standardised means, balanced classes, each output against the rest. It needs no seed."""
 
     method = kind = "mean_pool"

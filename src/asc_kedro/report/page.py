@@ -1,18 +1,16 @@
 """The study's report: one self-contained page, beside its tables and figures."""
 
-import base64
 from dataclasses import dataclass
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from asc_kedro import __version__
 from asc_kedro.cohort.records import Cohort, Folds
 from asc_kedro.encoders.records import PICTURES, Consistency
 from asc_kedro.report.figures.consistency import measures_figure, operations_figure, paths_figure
 from asc_kedro.report.figures.roc import roc_figure
 from asc_kedro.report.figures.search import search_figure
 from asc_kedro.report.predictions import join
+from asc_kedro.report.render import render
 from asc_kedro.report.summary import methods_table, reported_split
 from asc_kedro.report.tables import folds_table, to_csv
 from asc_kedro.runtime.arrays import read_arrays
@@ -80,15 +78,3 @@ def build_report(findings: Findings) -> Files:
         **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
         **{f"figures/{name}.svg": figure for name, figure in figures.items()},
     }
-
-
-def render(template: str, **context: object) -> bytes:
-    environment = Environment(
-        loader=PackageLoader("asc_kedro.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    return environment.get_template(template).render(version=__version__, **context).encode()

@@ -4,6 +4,7 @@ import re
 
 import pandas as pd
 
+from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Cohort, Folds
 from asc_kedro.encoders.records import Consistency
 from asc_kedro.search.records import Searches
@@ -12,16 +13,23 @@ from asc_kedro.slides.records import Tiles
 FORMULA = re.compile(r"(?![-+]?\d+(\.\d+)?$)[-+=@\t\r]")
 
 
-def slides_table(cohort: Cohort, tiles: Tiles) -> pd.DataFrame:
-    """List every row of the slide table, with the reason if it failed."""
+def slides_table(cohort: Cohort, tiles: Tiles, bags: Bags | None = None) -> pd.DataFrame:
+    """List every row of the slide table, with the reason if it failed. Bags know more corrupt tiles."""
+    lost = {
+        name: bag.summary.corrupt
+        for own in (bags.sets if bags else ())
+        for name, bag in own.items()
+    }
     rows = []
-    for name in cohort.rows:
-        if slide := tiles.slides.get(name):
-            tiling = slide.tiling
-            reason = f"{tiling.corrupt} corrupt tiles skipped" if tiling.corrupt else ""
-            rows.append((name, "ok", reason, tiling.count, float(tiling.grid.mpp)))
-        else:
+    for name, row in cohort.rows.items():
+        if name not in tiles:
             rows.append((name, "failed", tiles.failures[name], 0, float("nan")))
+            continue
+        tiling = tiles.slides[name].tiling if name in tiles.slides else None
+        corrupt = (tiling.corrupt if tiling else 0) + lost.get(name, 0)
+        reason = f"{corrupt} corrupt tiles skipped" if corrupt else ""
+        mpp = tiling.grid.mpp if tiling else row.source.mpp or float("nan")
+        rows.append((name, "ok", reason, tiles.count(name) - lost.get(name, 0), mpp))
     return pd.DataFrame(rows, columns=["slide_id", "status", "reason", "tiles", "mpp"])
 
 

@@ -1,6 +1,6 @@
 """Names for NumPy arrays, and their file format."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,9 @@ def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
     path.write_bytes(save(packed, metadata={"version": str(FORMAT)}))
 
 
-def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+def read_arrays(path: Path, names: Collection[str] | None = None) -> dict[str, NDArray[Any]]:
+    """Read all arrays, or those of the named ones that the file has."""
     with safe_open(path, "numpy") as file:
         check_format(int(file.metadata()["version"]), path)
-        return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        present = file.keys()
+        return {name: file.get_tensor(name) for name in present if names is None or name in names}

@@ -63,3 +63,14 @@ def duration(seconds: float) -> str:
         if seconds >= 1.5 * length:
             return f"{seconds / length:.0f} {unit}"
     return f"{max(2, seconds):.0f} seconds"
+
+
+@contextmanager
+def quiet_bars() -> Iterator[None]:
+    """Show no bars for work that is only a trial."""
+    task, _bars.disable = _bars.add_task("", visible=False), True
+    try:
+        yield
+    finally:
+        _bars.disable = False
+        _bars.remove_task(task)

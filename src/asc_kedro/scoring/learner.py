@@ -49,15 +49,22 @@ class Learner(ABC):
         """List all that affects a fit, beyond the fold's bags and targets."""
 
     @abstractmethod
-    def fit(self, data: FoldBags, slides: tuple[str, ...], seed: int, folder: Path) -> None:
-        """Fit on `slides`, and write the model into `folder`."""
+    def learn(self, data: FoldBags, seed: int) -> tuple[Entry, Floats]:
+        """Return the model of all training slides, and the check slides' logits."""
 
     @staticmethod
     @abstractmethod
     def load(folder: Path, device: Device) -> Classifier: ...
 
+
+class UntunedLearner(Learner):
+    """A method that chooses nothing on check slides: it is simply fitted once more for each pair."""
+
+    @abstractmethod
+    def fit(self, data: FoldBags, slides: tuple[str, ...], seed: int, folder: Path) -> None:
+        """Fit on `slides`, and write the model into `folder`."""
+
     def learn(self, data: FoldBags, seed: int) -> tuple[Entry, Floats]:
-        """Return the model of all training slides, and the check slides' logits."""
         checks = [
             score(
                 self.load(self._stored(data, pair.fit, seed).folder, data.device), data, pair.check
@@ -121,6 +128,15 @@ def fold_identity(data: FoldBags) -> list[object]:
 
 def _learn_and_score(learner: Learner, data: FoldBags, seed: int, folder: Path) -> None:
     model, check = learner.learn(data, seed)
-    unseen = score(learner.load(model.folder, data.device), data, data.fold.unseen)
-    write_arrays(folder / LOGITS, {"check": check, "unseen": unseen.reshape(-1, *check.shape[1:])})
+    classifier = learner.load(model.folder, data.device)
+    arrays = {
+        "check": check,
+        "unseen": np.zeros((len(data.fold.unseen), *check.shape[1:]), np.float32),
+    }
+    for index, slide in enumerate(data.fold.unseen):
+        logits = classifier(data.features(slide))
+        arrays["unseen"][index] = logits.slide.cpu().numpy()
+        if data.bags[slide].summary.span:
+            arrays[f"tiles.{index}"] = logits.tiles.cpu().numpy()
+    write_arrays(folder / LOGITS, arrays)
     model.write(folder / MODEL, data.runtime.artifacts.root)

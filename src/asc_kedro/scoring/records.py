@@ -27,8 +27,12 @@ class Fit(Record):
 
         A check slide's come from a fit that left it out.
         """
-        arrays = read_arrays(self.scores.folder / LOGITS)
+        arrays = read_arrays(self.scores.folder / LOGITS, ["check", "unseen"])
         return arrays["check"], arrays["unseen"]
+
+    def tile_logits(self, index: int) -> Floats | None:
+        """Read the tile logits, (tiles, outputs), of an unseen slide whose tiles have a place."""
+        return read_arrays(self.scores.folder / LOGITS, [f"tiles.{index}"]).get(f"tiles.{index}")
 
 
 class Fits(Record):

@@ -5,8 +5,12 @@ from asc_kedro.slides.settings import Mpp
 
 
 class Grid(Record):
-    """Where tiles lie. `origin`, `extent` and `span`, a tile's side, are in level-0 pixels."""
+    """Where tiles lie, in level-0 pixels.
 
+    `origin` and `extent` are the scanned area's, within the `whole` slide. `span` is a tile's side.
+    """
+
+    whole: tuple[int, int]
     origin: tuple[int, int]
     extent: tuple[int, int]
     span: int

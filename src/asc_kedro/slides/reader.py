@@ -1,6 +1,14 @@
 """The pixels of a tiled slide."""
 
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
 from asc_kedro.runtime.arrays import Integers, Mask, Pixels
+from asc_kedro.slides.folder import TileFolder
+from asc_kedro.slides.grid import Grid
+from asc_kedro.slides.levels import Level
 from asc_kedro.slides.pixels import read_batch, read_scaled
 from asc_kedro.slides.records import TiledSlide
 from asc_kedro.slides.slide import open_slide
@@ -8,14 +16,28 @@ from asc_kedro.slides.slide import open_slide
 
 class TileReader:
     def __init__(self, slide: TiledSlide) -> None:
-        self.coords = slide.coords()
-        self._grid = grid = slide.tiling.grid
-        self._level = open_slide(slide.path).level(grid.span / grid.size)
+        grid, path = slide.tiling.grid, slide.source.file
+        self.coords, self._size = slide.coords(), grid.size
+        self._tile: Callable[[int], Pixels]
+        if path.is_dir():
+            self._tile = partial(TileFolder(slide.source).tile, size=grid.size)
+        else:
+            self._tile = partial(
+                _tile, open_slide(path).level(grid.span / grid.size), grid, self.coords
+            )
 
     def read(self, indices: Integers) -> tuple[Pixels, Mask]:
         """Return those of the tiles that can be decoded, and which they are."""
-        return read_batch(self._tile, indices, self._grid.size)
+        return read_batch(self._tile, indices, self._size)
 
-    def _tile(self, index: int) -> Pixels:
-        (x, y), span, size = self.coords[index].tolist(), self._grid.span, self._grid.size
-        return read_scaled(self._level, (x, y), (span, span), (size, size))
+
+def tile_at(slide: TiledSlide, corner: Integers) -> Pixels:
+    """Read the one tile with these coordinates."""
+    reader = TileReader(slide)
+    tile: Pixels = reader.read(np.flatnonzero((reader.coords == corner).all(1))[:1])[0][0]
+    return tile
+
+
+def _tile(level: Level, grid: Grid, coords: Integers, index: int) -> Pixels:
+    x, y = coords[index].tolist()
+    return read_scaled(level, (x, y), (grid.span, grid.span), (grid.size, grid.size))

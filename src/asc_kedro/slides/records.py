@@ -2,21 +2,40 @@
 
 from pathlib import Path
 
-from asc_kedro.runtime.arrays import Integers, read_arrays
+from asc_kedro.runtime.arrays import Floats, Integers, read_arrays
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
 from asc_kedro.slides.grid import Grid
 from asc_kedro.slides.settings import Mpp
 
-SUMMARY, COORDS, THUMBNAIL = "tiles.json", "coords.safetensors", "thumbnail.jpg"
+SUMMARY, COORDS, THUMBNAIL, IMPORT = (
+    "tiles.json",
+    "coords.safetensors",
+    "thumbnail.jpg",
+    "import.json",
+)
+MAX_TILES = 1_000_000
 
 
 class Source(Record):
-    """A slide to be tiled. `mpp` overrides the file's."""
+    """A slide's pixels (a file or a folder of tile images), its features from another tool, or both."""
 
     slide_id: str
-    path: Path
+    path: Path | None = None
+    features: Path | None = None
     mpp: Mpp | None = None
+    """Overrides the file's."""
+    prefix: str = ""
+    """In a folder that several slides share, how this one's images begin."""
+    cut: int = 1
+    """A folder's images are each cut in so many parts along a side."""
+
+    @property
+    def file(self) -> Path:
+        """The path by which messages name the slide."""
+        path = self.path or self.features
+        assert path
+        return path
 
 
 class Tiling(Record):
@@ -26,9 +45,9 @@ class Tiling(Record):
 
 
 class TiledSlide(Record):
-    """A slide's file, the hash of its content, and its stored tiling. It holds no label."""
+    """A slide's source, the hash of its content, and its stored tiling. It holds no label."""
 
-    path: Path
+    source: Source
     content: str
     tiling: Tiling
     entry: Entry
@@ -44,12 +63,51 @@ class TiledSlide(Record):
         return self.entry.folder / THUMBNAIL
 
     def coords(self) -> Integers:
-        """Level-0 top-left (x, y) of each tile, row by row."""
+        """Level-0 top-left (x, y) of each tile."""
         return read_arrays(self.entry.folder / COORDS)["coords"]
 
 
-class Tiles(Record):
-    """The cohort's tiled slides, and the reason for each slide that failed."""
+class Import(Record):
+    """What a feature file says of itself. `span`, a tile's side, is in level-0 pixels or microns."""
 
-    slides: dict[str, TiledSlide]
-    failures: dict[str, str]
+    count: int
+    width: int
+    encoder: str | None
+    tiling: str | None
+    span: float | None
+    microns: bool
+
+
+class Imported(Record):
+    """Another tool's features, stored as a bag."""
+
+    content: str
+    entry: Entry
+    facts: Import
+
+    def coords(self) -> Floats | None:
+        """The tool's own coordinates, in the unit of `facts.span`."""
+        path = self.entry.folder / COORDS
+        return read_arrays(path)["coords"] if path.exists() else None
+
+
+class Tiles(Record):
+    """The cohort's tiled slides and imported features, and the reason for each slide that failed."""
+
+    slides: dict[str, TiledSlide] = {}  # noqa: RUF012
+    imported: dict[str, Imported] = {}  # noqa: RUF012
+    failures: dict[str, str] = {}  # noqa: RUF012
+
+    def __contains__(self, slide: str) -> bool:
+        return slide in self.slides or slide in self.imported
+
+    def content(self, slide: str) -> str:
+        return (self.slides.get(slide) or self.imported[slide]).content
+
+    def count(self, slide: str) -> int:
+        return (
+            self.slides[slide].tiling if slide in self.slides else self.imported[slide].facts
+        ).count
+
+    def grid(self, slide: str) -> Grid | None:
+        return self.slides[slide].tiling.grid if slide in self.slides else None

@@ -27,6 +27,7 @@ TOLERANCE = 1.04
 class Slide:
     """The scanned area, in level-0 pixels, and the levels of the pyramid."""
 
+    whole: tuple[int, int]
     origin: tuple[int, int]
     extent: tuple[int, int]
     mpp: Mpp | None
@@ -67,7 +68,14 @@ def _open_pyramid(path: Path) -> Slide:
     whole = {"x": 0, "y": 0, "width": handle.dimensions[0], "height": handle.dimensions[1]}
     x, y, width, height = (int(properties.get(f"openslide.bounds-{k}", whole[k])) for k in whole)
     mpp = (_ome_mpp(path) if is_tiff else None) or float(properties.get("openslide.mpp-x", 0))
-    return Slide((x, y), (width, height), Mpp(mpp) or None, handle.level_downsamples, open_level)
+    return Slide(
+        handle.dimensions,
+        (x, y),
+        (width, height),
+        Mpp(mpp) or None,
+        handle.level_downsamples,
+        open_level,
+    )
 
 
 def _open_image(path: Path) -> Slide:
@@ -85,7 +93,9 @@ def _open_image(path: Path) -> Slide:
         raise too_large from None
     mpp = (_ome_mpp(path) if is_tiff else None) or (MICRONS_PER_INCH / dpi if dpi > 0 else 0)
     extent = pixels.shape[1], pixels.shape[0]
-    return Slide((0, 0), extent, Mpp(mpp) or None, (1.0,), partial(_only_level, ImageLevel(pixels)))
+    return Slide(
+        extent, (0, 0), extent, Mpp(mpp) or None, (1.0,), partial(_only_level, ImageLevel(pixels))
+    )
 
 
 def _only_level(level: Level, index: int) -> Level:

@@ -1,41 +1,109 @@
 """Finding the tiles of one slide."""
 
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from asc_kedro.runtime.arrays import write_arrays
+from asc_kedro.runtime.arrays import Integers, Pixels, write_arrays
+from asc_kedro.slides.folder import TileFolder
 from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.grid import Grid
 from asc_kedro.slides.overview import read_overview
-from asc_kedro.slides.pixels import check_corruption
-from asc_kedro.slides.records import COORDS, SUMMARY, THUMBNAIL, Source, Tiling
+from asc_kedro.slides.pixels import check_corruption, read_batch
+from asc_kedro.slides.records import COORDS, MAX_TILES, SUMMARY, THUMBNAIL, Imported, Source, Tiling
 from asc_kedro.slides.settings import PLAUSIBLE_MPP, Mpp, TileSettings
 from asc_kedro.slides.slide import TOLERANCE, Slide, open_slide
 from asc_kedro.slides.tissue import tissue_share
 
-MAX_TILES = 1_000_000
 THUMBNAIL_SIDE = 1024
 SNAP = 0.01
 """Scanners know their resolution no better than this, so resampling by less only blurs."""
 
 
-def tile_slide(source: Source, settings: TileSettings, folder: Path) -> None:
-    """Write the coordinates of the slide's tissue tiles, and its thumbnail, into `folder`."""
-    slide = open_slide(source.path)
+class Found(NamedTuple):
+    grid: Grid
+    coords: Integers
+    overview: Pixels
+    corrupt: int
+
+
+def tile_slide(
+    source: Source, settings: TileSettings, imported: Imported | None, folder: Path
+) -> None:
+    """Write the coordinates of the slide's tiles, and its thumbnail, into `folder`."""
+    if source.file.is_dir():
+        found = _in_folder(source, settings)
+    elif imported:
+        found = _as_imported(source, settings, imported)
+    else:
+        found = _on_tissue(source, settings)
+    check_corruption(found.corrupt, len(found.coords))
+    if not len(found.coords):
+        raise SlideError("no tissue was found")
+    write_arrays(folder / COORDS, {"coords": found.coords})
+    Tiling(grid=found.grid, count=len(found.coords), corrupt=found.corrupt).write(folder / SUMMARY)
+    thumbnail = Image.fromarray(found.overview)
+    thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    thumbnail.save(folder / THUMBNAIL, quality=90)
+
+
+def _on_tissue(source: Source, settings: TileSettings) -> Found:
+    slide = open_slide(source.file)
     grid = plan_grid(slide, source.mpp, settings)
     overview, corrupt = read_overview(slide, grid)
     rows, columns = np.nonzero(tissue_share(overview, settings.remove_pen) >= settings.min_tissue)
-    check_corruption(corrupt, len(rows))
-    if not len(rows):
-        raise SlideError("no tissue was found")
     coords = np.stack([columns, rows], axis=1).astype(np.int64) * grid.span + grid.origin
-    write_arrays(folder / COORDS, {"coords": coords})
-    Tiling(grid=grid, count=len(coords), corrupt=corrupt).write(folder / SUMMARY)
-    thumbnail = Image.fromarray(overview)
-    thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-    thumbnail.save(folder / THUMBNAIL, quality=90)
+    return Found(grid, coords, overview, corrupt)
+
+
+def _as_imported(source: Source, settings: TileSettings, imported: Imported) -> Found:
+    """Take the tiles that another tool chose. Without a size of theirs, they are as large as ours."""
+    slide, coords, facts = open_slide(source.file), imported.coords(), imported.facts
+    if coords is None:
+        raise SlideError(
+            "its features have no coordinates. Give the slide or the features, not both"
+        )
+    grid = plan_grid(slide, source.mpp, settings)
+    unit = grid.mpp if facts.microns else 1
+    grid = grid.model_copy(update={"span": round(facts.span / unit) if facts.span else grid.span})
+    coords = np.rint(coords / unit).astype(np.int64)
+    if coords.min() < 0 or (coords >= grid.whole).any():
+        raise SlideError("its features' coordinates lie outside the slide. Are they this slide's?")
+    return Found(grid, coords, *read_overview(slide, grid))
+
+
+def _in_folder(source: Source, settings: TileSettings) -> Found:
+    """Take every image. Nothing records their resolution, so they count as being at tiles.mpp."""
+    images = TileFolder(source)
+    if len(images) > MAX_TILES:
+        raise SlideError(f"it has {len(images):,} tiles, and the limit is {MAX_TILES:,}")
+    coords, span = images.layout()
+    (left, top), (right, bottom) = coords.min(0).tolist(), (coords.max(0) + span).tolist()
+    mpp = Mpp(settings.mpp * settings.size / span)
+    extent = right - left, bottom - top
+    grid = Grid(
+        whole=(right, bottom),
+        origin=(left, top),
+        extent=extent,
+        span=span,
+        size=settings.size,
+        mpp=mpp,
+    )
+    scale = min(1, THUMBNAIL_SIDE / (span * max(grid.rows, grid.columns)))
+    cell = max(1, round(span * scale))
+    small, readable = read_batch(partial(images.tile, size=cell), np.arange(len(images)), cell)
+    sheet = Image.new(
+        "RGB", (int(grid.columns * span * scale) or 1, int(grid.rows * span * scale) or 1), "white"
+    )
+    for tile, (x, y) in zip(
+        small, np.rint((coords[readable] - grid.origin) * scale).astype(int).tolist(), strict=True
+    ):
+        sheet.paste(Image.fromarray(tile), (x, y))
+    check_corruption(int((~readable).sum()), len(small))
+    return Found(grid, coords, np.asarray(sheet), 0)
 
 
 def plan_grid(slide: Slide, override: Mpp | None, settings: TileSettings) -> Grid:
@@ -46,7 +114,14 @@ def plan_grid(slide: Slide, override: Mpp | None, settings: TileSettings) -> Gri
         scale = round(scale)
     step = round(slide.downsamples[slide.level_index(scale)])
     span = step * round(settings.size * scale / step)
-    grid = Grid(origin=slide.origin, extent=slide.extent, span=span, size=settings.size, mpp=mpp)
+    grid = Grid(
+        whole=slide.whole,
+        origin=slide.origin,
+        extent=slide.extent,
+        span=span,
+        size=settings.size,
+        mpp=mpp,
+    )
     if grid.rows * grid.columns > MAX_TILES:
         raise SlideError(
             f"it spans {grid.rows * grid.columns:,} tiles, and the limit is {MAX_TILES:,}. "

@@ -28,4 +28,4 @@ def measure(
 
 
 def save(folds: Folds, encoders: Encoders) -> Files:
-    return encoders.folds[folds.shipped.name].files()
+    return encoders.folds[folds.shipped.name].files() if encoders.folds else {}

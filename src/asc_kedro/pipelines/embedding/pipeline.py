@@ -7,5 +7,19 @@ from asc_kedro.pipelines.embedding.nodes import embed
 def create_pipeline() -> Pipeline:
     return stage(
         "embedding",
-        [Node(embed, ["folds", "tiles", "encoders", "params:runtime"], "bags", name="embed")],
+        [
+            Node(
+                embed,
+                [
+                    "folds",
+                    "tiles",
+                    "encoders",
+                    "params:augment",
+                    "params:corruption",
+                    "params:runtime",
+                ],
+                "bags",
+                name="embed",
+            )
+        ],
     )

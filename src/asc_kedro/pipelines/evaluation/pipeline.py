@@ -22,7 +22,7 @@ def create_pipeline() -> Pipeline:
     return stage(
         "evaluation",
         [
-            Node(gather, ["mil_fits", "search_fits"], "fits", name="gather"),
+            Node(gather, ["mil_fits", "search_fits", "inc_fits"], "fits", name="gather"),
             Node(
                 evaluate, ["cohort", "folds", "fits"], ["predictions", "metrics"], name="evaluate"
             ),

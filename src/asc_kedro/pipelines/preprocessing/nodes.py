@@ -1,29 +1,79 @@
 import pandas as pd
 
-from asc_kedro.cohort.records import Cohort, Folds
+from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.cohort.confounds import confounds
+from asc_kedro.cohort.records import Annotations, Cohort, Folds
 from asc_kedro.cohort.settings import CohortSettings
-from asc_kedro.cohort.stage import admit, load_cohort
+from asc_kedro.cohort.stage import admit
+from asc_kedro.encoders.settings import BackboneSettings
+from asc_kedro.mil.settings import MilSettings
+from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.progress import say
 from asc_kedro.runtime.runner import Runtime
+from asc_kedro.search.settings import SearchSettings
+from asc_kedro.slides.annotations.settings import AnnotationSettings
 from asc_kedro.slides.records import Tiles
 from asc_kedro.slides.settings import TileSettings
 
 
-def read_cohort(settings: CohortSettings, runtime: Runtime) -> Cohort:
-    cohort = load_cohort(settings, runtime)
-    for note in cohort.notes:
-        say(note)
-    return cohort
-
-
 def tile(cohort: Cohort, settings: TileSettings, runtime: Runtime) -> Tiles:
+    from asc_kedro.bags.importing import import_features
     from asc_kedro.slides.stage import tile_slides
 
-    return tile_slides([row.source for row in cohort.rows.values()], settings, runtime)
+    sources = [row.source for row in cohort.rows.values()]
+    return tile_slides(sources, settings, runtime, import_features(sources, runtime))
+
+
+def annotate(
+    cohort: Cohort,
+    tiles: Tiles,
+    slides: pd.DataFrame,
+    settings: AnnotationSettings,
+    runtime: Runtime,
+) -> Annotations:
+    """`slides` is an input so that slides.csv is written before anything can stop the run."""
+    from asc_kedro.cohort.annotations import read_annotations
+
+    return read_annotations(cohort, tiles, settings, runtime)
+
+
+def inspect(
+    cohort: Cohort, tiles: Tiles, annotations: Annotations
+) -> tuple[tuple[str, ...], Files]:
+    from asc_kedro.report.contact_sheet import contact_sheet
+
+    notes = confounds(cohort, tiles) + annotations.notes
+    for note in notes:
+        say(note)
+    return notes, contact_sheet(cohort, tiles, annotations, notes)
 
 
 def make_folds(
-    cohort: Cohort, tiles: Tiles, slides: pd.DataFrame, settings: CohortSettings
+    cohort: Cohort,
+    tiles: Tiles,
+    annotations: Annotations,
+    contact_sheet: Files,
+    settings: CohortSettings,
 ) -> Folds:
-    """`slides` is an input so that slides.csv is written before a failed slide stops the run."""
-    return admit(cohort, tiles, settings)
+    """`contact_sheet` is an input so that it is written before a failed slide stops the run."""
+    return admit(cohort, tiles, annotations, settings)
+
+
+def forecast_work(
+    folds: Folds,
+    tiles: Tiles,
+    backbone: BackboneSettings,
+    augment: AugmentSettings,
+    mil: MilSettings,
+    search: SearchSettings,
+    runtime: Runtime,
+) -> str:
+    from asc_kedro.report.forecast import Study, forecast
+
+    try:
+        text = forecast(Study(folds, tiles, backbone, augment, mil, search), runtime)
+    except UserError as error:
+        text = f"The time that the rest takes is unknown: {str(error).splitlines()[0]}"
+    say(text)
+    return text

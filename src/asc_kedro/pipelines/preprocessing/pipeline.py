@@ -1,22 +1,44 @@
 from kedro.pipeline import Node, Pipeline
 
+from asc_kedro.cohort.stage import load_cohort
 from asc_kedro.pipelines import stage
-from asc_kedro.pipelines.preprocessing.nodes import make_folds, read_cohort, tile
+from asc_kedro.pipelines.preprocessing.nodes import (
+    annotate,
+    forecast_work,
+    inspect,
+    make_folds,
+    tile,
+)
 from asc_kedro.report.tables import slides_table
+
+LATER = ["params:backbone", "params:augment", "params:mil", "params:search", "params:runtime"]
 
 
 def create_pipeline() -> Pipeline:
     return stage(
         "preprocessing",
         [
-            Node(read_cohort, ["params:cohort", "params:runtime"], "cohort", name="read_cohort"),
+            Node(load_cohort, ["params:cohort", "params:runtime"], "cohort", name="read_cohort"),
             Node(tile, ["cohort", "params:tiles", "params:runtime"], "tiles", name="tile"),
             Node(slides_table, ["cohort", "tiles"], "slides", name="list_slides"),
             Node(
+                annotate,
+                ["cohort", "tiles", "slides", "params:annotations", "params:runtime"],
+                "annotations",
+                name="annotate",
+            ),
+            Node(
+                inspect,
+                ["cohort", "tiles", "annotations"],
+                ["cautions", "contact_sheet"],
+                name="inspect",
+            ),
+            Node(
                 make_folds,
-                ["cohort", "tiles", "slides", "params:cohort"],
+                ["cohort", "tiles", "annotations", "contact_sheet", "params:cohort"],
                 "folds",
                 name="make_folds",
             ),
+            Node(forecast_work, ["folds", "tiles", *LATER], "forecast", name="forecast"),
         ],
     )

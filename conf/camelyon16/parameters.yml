@@ -1,0 +1,16 @@
+# ASC's protocol on CAMELYON16. The paper's backbones are backbone.method dino, dino_asc and mae.
+cohort:
+  layout: camelyon16
+
+annotations:
+  lesion: [None]
+
+mil:
+  epochs: 200
+  learning_rate: 2.0e-4
+  weight_decay: 5.0e-3
+  start: orthogonal
+  standardise: false
+
+augment:
+  operations: [ShearX, ShearY, TranslateX, TranslateY, Rotate, Solarize, Contrast, Color, Brightness, Sharpness]

@@ -1,0 +1,24 @@
+# INC's protocol on CAMELYON17, with galleries from CAMELYON16 and the published setting.
+cohort:
+  layout: camelyon17
+
+annotations:
+  lesion: [None]
+
+backbone:
+  model: lunit-dino-s8
+  method: frozen
+  normalisation: imagenet
+  crops: five
+
+augment:
+  operations: []
+
+inc:
+  preset: published
+  repeats: 1
+  # The protocol names its gallery slides, so our own count of their lesion tiles excludes none.
+  lesion_tiles: [1, 1000000]
+  k: 40
+  similarity: 0.88
+  temperature: 10

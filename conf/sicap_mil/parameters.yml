@@ -1,0 +1,16 @@
+# ASC's protocol on SICAP-MIL: Gleason grades 3, 4 and 5 as three labels.
+cohort:
+  layout: sicap_mil
+
+tiles:
+  mpp: 1.0
+
+mil:
+  epochs: 200
+  learning_rate: 2.0e-4
+  weight_decay: 5.0e-3
+  start: orthogonal
+  standardise: false
+
+augment:
+  operations: [ShearX, ShearY, TranslateX, TranslateY, Rotate, Solarize, Contrast, Color, Brightness, Sharpness]

@@ -1,0 +1,149 @@
+"""Drawing a gallery from a fold's slides."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from asc_kedro.bags.memory import FoldBags
+from asc_kedro.cohort.annotations import tile_labels
+from asc_kedro.fewshot.settings import GallerySettings
+from asc_kedro.fewshot.weak import infer_positives
+from asc_kedro.runtime.arrays import Integers, read_arrays, write_arrays
+from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.store import Job
+from asc_kedro.slides.annotations.labels import NEGATIVE, POSITIVE
+
+DRAWN_SHARE, FEWEST, MOST = 0.8, 8, 32
+SMALL_LESION = 0.25
+SELECTION = "selection.safetensors"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A gallery's tiles, as rows of (slide's place among the slides given, tile's place in its bag)."""
+
+    positives: Integers
+    negatives: Integers
+
+    @property
+    def slides(self) -> list[int]:
+        """The positive slides."""
+        return sorted(set(self.positives[:, 0].tolist()))
+
+
+def gallery_recipe(data: FoldBags, settings: GallerySettings) -> list[object]:
+    annotations = [data.fold.annotations.get(slide) for slide in data.fold.train]
+    return [settings, [entry and entry.digest for entry in annotations], data.fold.task]
+
+
+def select(
+    data: FoldBags, slides: tuple[str, ...], output: int, seed: int, settings: GallerySettings
+) -> Selection:
+    """Draw one output's gallery. It is stored, since INC and its baselines share it."""
+    inputs = {
+        "slides": data.identity(slides),
+        "draw": [output, seed],
+        "gallery": gallery_recipe(data, settings),
+    }
+    job = Job("galleries", 1, inputs, partial(_select, data, slides, output, seed, settings))
+    return Selection(**read_arrays(data.runtime.artifacts.fetch(job).folder / SELECTION))
+
+
+def gather(data: FoldBags, slides: tuple[str, ...], rows: Integers) -> Tensor:
+    """Collect the embeddings of rows that are sorted by slide."""
+    places = np.unique(rows[:, 0]).tolist()
+    return torch.cat(
+        [data.features(slides[place])[rows[rows[:, 0] == place, 1]] for place in places]
+    )
+
+
+def annotated(data: FoldBags, slides: tuple[str, ...], output: int) -> dict[int, Integers]:
+    """Label the tiles of each positive slide whose annotation marks some, by the slide's place."""
+    fold, known = data.fold, {}
+    for place, slide in enumerate(slides):
+        if fold.targets[slide][output] and (entry := fold.annotations.get(slide)):
+            bag = data.bags[slide]
+            labels = tile_labels(
+                entry, bag.coords(), bag.summary.span, fold.task, fold.targets[slide], output
+            )
+            if labels is not None:
+                known[place] = labels
+    return known
+
+
+def draw_negative(
+    data: FoldBags, slides: tuple[str, ...], output: int, seed: int, count: int
+) -> list[int]:
+    places = np.flatnonzero(data.fold.targets_of(slides)[:, output] == 0)
+    return sorted(
+        np.random.default_rng([seed, output, NEGATIVE]).permutation(places)[:count].tolist()
+    )
+
+
+def _select(
+    data: FoldBags,
+    slides: tuple[str, ...],
+    output: int,
+    seed: int,
+    settings: GallerySettings,
+    folder: Path,
+) -> None:
+    rng, labels = np.random.default_rng([seed, output, POSITIVE]), annotated(data, slides, output)
+    positive = np.flatnonzero(data.fold.targets_of(slides)[:, output]).tolist()
+    eligible = _eligible(labels, settings) if labels else positive
+    count = settings.slides or min(MOST, max(FEWEST, math.ceil(DRAWN_SHARE * len(eligible))))
+    drawn = sorted(rng.permutation(eligible)[:count].tolist())
+    wanted = count if settings.negative_slides is None else settings.negative_slides
+    negative = draw_negative(data, slides, output, seed, wanted if labels else wanted or count)
+    sizes = {place: data.bags[slides[place]].summary.count for place in drawn + negative}
+    clean = {place: np.arange(sizes[place]) for place in negative}
+    if labels:
+        sides = [
+            {p: np.flatnonzero(labels[p] == side) for p in drawn} for side in (POSITIVE, NEGATIVE)
+        ]
+    else:
+        rows = _sample({place: np.arange(sizes[place]) for place in drawn}, settings.max_tiles, rng)
+        tiles = {place: rows[rows[:, 0] == place] for place in drawn}
+        normal = gather(data, slides, _sample(clean, settings.max_tiles, rng))
+        found = infer_positives(
+            [gather(data, slides, own) for own in tiles.values()], normal, data.device
+        )
+        sides = [{place: tiles[place][own, 1] for place, own in zip(drawn, found, strict=True)}, {}]
+    selection = Selection(
+        *(_sample(side, settings.max_tiles, rng) for side in (sides[0], sides[1] | clean))
+    )
+    if not len(selection.negatives):
+        raise UserError(
+            "INC's gallery has no negative tile: its slides are all lesion. Raise inc.negative_slides."
+        )
+    write_arrays(folder / SELECTION, vars(selection))
+
+
+def _eligible(labels: dict[int, Integers], settings: GallerySettings) -> list[int]:
+    sizes = {place: int((own == POSITIVE).sum()) for place, own in labels.items()}
+    least, most = settings.lesion_tiles or (
+        SMALL_LESION * np.median(list(sizes.values())),
+        math.inf,
+    )
+    if eligible := [place for place, size in sizes.items() if least <= size <= most]:
+        return eligible
+    raise UserError(
+        f"No training slide has {least:,} to {most:,} lesion tiles, as inc.lesion_tiles asks: they "
+        f"have {min(sizes.values()):,} to {max(sizes.values()):,}. Widen it, or set it to null."
+    )
+
+
+def _sample(tiles: Mapping[int, Integers], limit: int, rng: np.random.Generator) -> Integers:
+    """List (slide, tile) rows in order, thinning the fullest slides to stay within the limit."""
+    kept = {}
+    for done, place in enumerate(sorted(tiles, key=lambda place: len(tiles[place]))):
+        kept[place] = np.sort(rng.permutation(tiles[place])[: max(1, limit // (len(tiles) - done))])
+        limit -= len(kept[place])
+    rows = [np.stack([np.full_like(kept[place], place), kept[place]], 1) for place in sorted(kept)]
+    return np.concatenate(rows)

@@ -1,0 +1,81 @@
+"""INC's scoring of a slide against a gallery (MICCAI 2024)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from asc_kedro.fewshot.neighbours import nearest
+from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.errors import UserError
+
+
+class Setting(NamedTuple):
+    k: int
+    similarity: float
+    temperature: float
+
+
+def unit(features: Tensor, centre: Tensor | float = 0) -> Tensor:
+    """Centre, and scale to unit length, in fp32."""
+    centred = features.to(torch.float32, copy=True).sub_(centre)
+    return centred.div_(centred.norm(dim=1, keepdim=True).clamp_(min=1e-12))
+
+
+def centre_of(*sides: Tensor) -> Tensor:
+    total = torch.stack([side.sum(0, dtype=torch.float32) for side in sides]).sum(0)
+    return total / sum(map(len, sides))
+
+
+@dataclass(frozen=True)
+class Gallery:
+    """Positive and negative tiles, (count, width), already centred and of unit length."""
+
+    positives: Tensor
+    negatives: Tensor
+    centre: Tensor | float = 0
+
+    def __post_init__(self) -> None:
+        for side, tiles in (("positive", self.positives), ("negative", self.negatives)):
+            if not len(tiles):
+                raise UserError(f"INC's gallery has no {side} tile, so nothing can be told apart.")
+
+    @classmethod
+    def around(cls, positives: Tensor, negatives: Tensor, centre: Tensor | float) -> "Gallery":
+        """Make a gallery of embeddings as they are stored."""
+        return cls(unit(positives, centre), unit(negatives, centre), centre)
+
+    def tile_logits(self, queries: Tensor, ks: list[int], device: Device) -> Tensor:
+        """Take the mean of the k highest similarities to positives, less the same for negatives.
+
+        A side with fewer than k tiles gives the mean of all. One search serves every k.
+        Shapes: queries (tiles, width), from `unit`; result (len(ks), tiles).
+        """
+        near, far = (
+            nearest(queries, side, max(ks), device)[0] for side in (self.positives, self.negatives)
+        )
+        return torch.stack([near[:, :k].mean(1) - far[:, :k].mean(1) for k in ks])
+
+
+class Anchored(NamedTuple):
+    """A slide's tile logits, (tiles,), and its anchors' similarities to its tiles, (anchors, tiles)."""
+
+    logits: Tensor
+    similarities: Tensor
+    anchors: Tensor
+
+    @classmethod
+    def of(cls, queries: Tensor, logits: Tensor, count: int) -> "Anchored":
+        """The anchors are the tiles with the highest logits; of equal ones, the first."""
+        anchors = logits.argsort(descending=True, stable=True)[:count]
+        return cls(logits, queries[anchors] @ queries.T, anchors)
+
+    def score(self, similarity: float, temperature: float) -> Tensor:
+        """Average the logits of each anchor's related tiles, weighted by softmax(temperature * s).
+
+        Related tiles are those more similar to the anchor than `similarity`, and the anchor itself.
+        """
+        related = (self.similarities > similarity).scatter_(1, self.anchors[:, None], True)
+        weights = (temperature * self.similarities).masked_fill_(~related, -torch.inf).softmax(1)
+        return (weights @ self.logits).mean()

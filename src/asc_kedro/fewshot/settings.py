@@ -1,0 +1,75 @@
+"""How galleries are drawn, and how retrieval is tuned."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from asc_kedro.runtime.records import Settings
+
+Baseline = Literal["knn_mean", "knn_max", "prototype", "simpleshot"]
+Count = Annotated[int, Field(ge=1)]
+
+PUBLISHED = {
+    "slides": 8,
+    "negative_slides": 0,
+    "lesion_tiles": (1000, 3000),
+    "max_tiles": 10_000_000,
+    "centre": False,
+    "anchors": 1,
+    "temperature": (10, 5, 20, 30, 40),
+    "k": (20, 5, 10, 30, 40),
+    "similarity": (0.9, 0.88, 0.89, 0.91, 0.92),
+}
+
+
+class GallerySettings(Settings):
+    """What a gallery depends on."""
+
+    slides: Count | None = None
+    """Positive slides in a gallery. By default four fifths of the eligible ones, within 8 and 32."""
+    negative_slides: int | None = Field(default=None, ge=0)
+    """Negative slides that add their tiles. By default as many as there are positive ones."""
+    lesion_tiles: tuple[int, int] | None = None
+    """The least and most lesion tiles of an eligible slide. By default, a quarter of the cohort's median or more."""
+    max_tiles: Count = 30_000
+    """Tiles on each side of a gallery. More are sampled down."""
+
+
+class IncSettings(GallerySettings):
+    """Retrieval. A list is tuned on the check slides, starting from its first value."""
+
+    preset: Literal["adaptive", "published"] = "adaptive"
+    """`published` makes the paper's values the defaults of the other parameters."""
+    repeats: int = Field(default=5, ge=1, le=1000)
+    """How many galleries are drawn. Each is reported as a seed."""
+    centre: bool = True
+    """Subtract the gallery's mean before normalising."""
+    k: tuple[Count, ...] | None = Field(default=None, min_length=1)
+    """Neighbours on each side. By default, around a third of the square root of the positive tiles."""
+    similarity: tuple[float, ...] | None = Field(default=None, min_length=1)
+    """The paper's t, above which a tile is related to the anchor. By default, quantiles of the cohort's own."""
+    temperature: tuple[float, ...] = Field(default=(10, 2, 5, 20, 40), min_length=1)
+    """Sharpens the weights of related tiles."""
+    anchors: Count = 3
+    """How many top tiles' scores are averaged."""
+    baselines: tuple[Baseline, ...] = ("knn_mean", "knn_max", "prototype", "simpleshot")
+    """Which baselines run beside INC."""
+    curve: tuple[Count, ...] = (1, 2, 4, 8)
+    """Numbers of gallery slides for the report's curve."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        single = [
+            key
+            for key in ("k", "similarity", "temperature")
+            if isinstance(given.get(key), int | float)
+        ]
+        preset = PUBLISHED if given.get("preset") == "published" else {}
+        return {**preset, **given, **{key: [given[key]] for key in single}}
+
+    @property
+    def gallery(self) -> GallerySettings:
+        return GallerySettings(**self.model_dump(include=set(GallerySettings.model_fields)))

@@ -1,0 +1,38 @@
+"""Tile labels from slide labels alone (after PRET, Nature Cancer 2026)."""
+
+import torch
+from torch import Tensor
+
+from asc_kedro.fewshot.neighbours import nearest
+from asc_kedro.fewshot.retrieval import Gallery, centre_of
+from asc_kedro.runtime.arrays import Mask
+from asc_kedro.runtime.device import Device
+from asc_kedro.stats.thresholds import otsu_threshold
+
+K = 5
+BAND = 0.1
+
+
+def infer_positives(slides: list[Tensor], negatives: Tensor, device: Device) -> list[Mask]:
+    """Find the positive tiles of positive slides, given tiles of negative ones.
+
+    In each slide, the tiles least like the negatives are seeds. Every tile is then scored against
+    the other slides' seeds less the negatives and cut again; those clear of the cut are positive.
+    The others do not join the negatives: where a class fills its slides, they would be wrong.
+    """
+    everything = Gallery.around(torch.cat(slides), negatives, centre_of(*slides, negatives))
+    units = everything.positives.split([len(slide) for slide in slides])
+    usual = [nearest(tiles, everything.negatives, K, device)[0].mean(1) for tiles in units]
+    seeds = [tiles[own <= _cut(own)] for tiles, own in zip(units, usual, strict=True)]
+    positives = []
+    for index, tiles in enumerate(units):
+        # A tile would find itself among its own slide's seeds, and confirm whatever it was.
+        others = torch.cat([*seeds[:index], *seeds[index + 1 :]] or seeds)
+        logits = nearest(tiles, others, K, device)[0].mean(1) - usual[index]
+        clear = _cut(logits) + BAND * (logits.max() - logits.min())
+        positives.append((logits >= clear.minimum(logits.max())).cpu().numpy())
+    return positives
+
+
+def _cut(values: Tensor) -> float:
+    return otsu_threshold(values.cpu().numpy())

@@ -1,0 +1,1 @@
+"""Classifying by retrieval, with no training."""

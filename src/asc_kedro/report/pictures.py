@@ -1,0 +1,81 @@
+"""Drawing on a slide's thumbnail: its tiles, its annotation, and heatmaps."""
+
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import shapely
+from PIL import Image, ImageDraw
+
+from asc_kedro.runtime.arrays import Floats, Integers
+from asc_kedro.slides.records import TiledSlide
+
+TILE, LESION = (0, 140, 90), (0, 60, 200)
+HEAT = np.array([(49, 54, 149), (116, 173, 209), (255, 255, 191), (244, 109, 67), (165, 0, 38)])
+"""From a score of 0 to one of 1."""
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """A picture, and how level-0 pixels map onto it."""
+
+    image: Image.Image
+    origin: Integers
+    scale: float
+
+    @classmethod
+    def of(cls, slide: TiledSlide, side: int) -> "Canvas":
+        grid = slide.tiling.grid
+        extent = np.array([grid.columns, grid.rows]) * grid.span
+        scale = side / extent.max()
+        width, height = np.maximum(1, np.rint(extent * scale)).astype(int).tolist()
+        with Image.open(slide.thumbnail) as thumbnail:
+            return cls(thumbnail.resize((width, height)), np.array(grid.origin), scale)
+
+    @classmethod
+    def blank(cls, coords: Integers, span: int, side: int) -> "Canvas":
+        """Frame tiles whose slide is not at hand."""
+        extent = np.ptp(coords, axis=0) + span
+        width, height = np.ceil(extent * side / extent.max()).astype(int).tolist()
+        return cls(Image.new("RGB", (width, height), "white"), coords.min(0), side / extent.max())
+
+    def outline_tiles(self, coords: Integers, span: int) -> None:
+        draw = ImageDraw.Draw(self.image, "RGBA")
+        for box in self._boxes(coords, span):
+            # Outlines would hide the tissue where tiles are only a few pixels wide.
+            draw.rectangle(
+                box, **({"outline": TILE} if span * self.scale > 6 else {"fill": (*TILE, 70)})
+            )
+
+    def outline_area(self, area: Any) -> None:
+        draw = ImageDraw.Draw(self.image)
+        for ring in shapely.get_rings(shapely.get_parts(area)):
+            draw.line(
+                ((np.array(ring.coords) - self.origin) * self.scale).ravel().tolist(), LESION, 2
+            )
+
+    def heat(self, coords: Integers, span: int, scores: Floats) -> None:
+        """Tint each tile by its score in [0, 1]: blue, through pale, to red."""
+        colours = np.stack(
+            [np.interp(scores, np.linspace(0, 1, len(HEAT)), channel) for channel in HEAT.T], 1
+        )
+        layer = Image.new("RGBA", self.image.size)
+        draw, boxes = ImageDraw.Draw(layer), self._boxes(coords, span)
+        for index in np.argsort(scores).tolist():
+            draw.rectangle(boxes[index], (*colours[index].astype(int).tolist(), 150))
+        self.image.paste(layer, mask=layer)
+
+    def _boxes(self, coords: Integers, span: int) -> list[list[float]]:
+        corners = coords - self.origin
+        boxes: list[list[float]] = (np.hstack([corners, corners + span]) * self.scale).tolist()
+        return boxes
+
+
+def encoded(image: Image.Image, kind: str = "JPEG") -> bytes:
+    image.save(
+        buffer := io.BytesIO(),
+        kind,
+        **({"quality": 85} if kind == "JPEG" else {"compress_level": 1}),
+    )
+    return buffer.getvalue()

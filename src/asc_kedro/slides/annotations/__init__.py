@@ -1,0 +1,1 @@
+"""From an annotation file to lesions, and from lesions to tile labels."""
