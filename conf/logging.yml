@@ -10,6 +10,8 @@ handlers:
 loggers:
   kedro:
     level: WARNING
+  kedro_viz.integrations:
+    level: ERROR
   kedro.runner:
     level: CRITICAL
   kedro.pipeline.node:

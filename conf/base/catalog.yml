@@ -1,4 +1,4 @@
-# The globals study, store and reporting are derived from the parameters.
+# The globals study, store, reporting and prediction are derived from the parameters.
 
 _record: &record
   type: asc_kedro.datasets.RecordDataset
@@ -119,6 +119,19 @@ retrievals:
   filepath: data/07_model_output/${globals:study}/retrievals.json
   metadata: {kedro-viz: {layer: model_output}}
 
+final_fits:
+  <<: *record
+  record: asc_kedro.scoring.records.Fits
+  filepath: data/06_models/${globals:study}/final_fits.json
+  metadata: {kedro-viz: {layer: models}}
+
+model:
+  type: asc_kedro.datasets.ReportDataset
+  versioned: true
+  filepath: data/06_models/${globals:study}/model
+  publish: ${globals:reporting}/model
+  metadata: {kedro-viz: {layer: models}}
+
 fits:
   <<: *record
   record: asc_kedro.scoring.records.Fits
@@ -133,6 +146,43 @@ predictions:
 metrics:
   <<: *table
   filepath: data/07_model_output/${globals:study}/metrics.parquet
+  metadata: {kedro-viz: {layer: model_output}}
+
+intervals:
+  <<: *table
+  filepath: data/07_model_output/${globals:study}/intervals.parquet
+  metadata: {kedro-viz: {layer: model_output}}
+
+differences:
+  <<: *table
+  filepath: data/07_model_output/${globals:study}/differences.parquet
+  metadata: {kedro-viz: {layer: model_output}}
+
+new_scores:
+  <<: *table
+  filepath: data/07_model_output/${globals:study}/new_scores.parquet
+  metadata: {kedro-viz: {layer: model_output}}
+
+heatmaps:
+  type: asc_kedro.datasets.ReportDataset
+  versioned: true
+  filepath: data/07_model_output/${globals:study}/heatmaps
+  publish: ${globals:prediction}
+  whole: false
+  metadata: {kedro-viz: {layer: model_output}}
+
+ablation_figure:
+  type: asc_kedro.datasets.ReportDataset
+  versioned: true
+  filepath: data/07_model_output/${globals:study}/ablation_figure
+  publish: ${globals:reporting}/ablation
+  metadata: {kedro-viz: {layer: model_output}}
+
+budget_figure:
+  type: asc_kedro.datasets.ReportDataset
+  versioned: true
+  filepath: data/07_model_output/${globals:study}/budget_figure
+  publish: ${globals:reporting}/budget
   metadata: {kedro-viz: {layer: model_output}}
 
 report:

@@ -5,6 +5,10 @@ cohort:
 annotations:
   lesion: [None]
 
+backbone:
+  asc_from: 0
+  distil_share: 0
+
 mil:
   epochs: 200
   learning_rate: 2.0e-4

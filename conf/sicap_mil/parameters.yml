@@ -5,6 +5,10 @@ cohort:
 tiles:
   mpp: 1.0
 
+backbone:
+  asc_from: 0
+  distil_share: 0
+
 mil:
   epochs: 200
   learning_rate: 2.0e-4

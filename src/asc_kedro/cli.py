@@ -75,6 +75,38 @@ def init(folder: Path, table: Path | None) -> None:
     click.echo(f"Made {folder}. Next:\n  cd {shlex.quote(str(folder))}\n  kedro run")
 
 
+@main.command()
+@click.argument(
+    "studies",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+)
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    default=["final"],
+    show_default=True,
+    help="May be repeated.",
+)
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="data/08_reporting/comparison",
+    show_default=True,
+)
+def compare(studies: tuple[Path, ...], methods: tuple[str, ...], output: Path) -> None:
+    """Draw the AUCs of STUDIES, given by their reporting folders, side by side."""
+    from asc_kedro.report.experiments import comparison_files
+    from asc_kedro.report.publish import publish_into
+
+    with plain_errors():
+        others = [study for study in studies if study.resolve() != output.resolve()]
+        publish_into(comparison_files(others, list(methods)), output)
+    click.echo(f"Figure: {output / 'comparison.svg'}")
+
+
 @click.group(name="asc-kedro")
 def cli() -> None:
     """Kedro looks here for the project's own commands."""

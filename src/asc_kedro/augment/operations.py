@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from asc_kedro.augment import colour, geometry
+from asc_kedro.augment import colour, geometry, stain
 from asc_kedro.augment.settings import AugmentSettings, Fill, Operation
 from asc_kedro.runtime.arrays import Pixels
 
@@ -23,6 +23,10 @@ PHOTOMETRIC: dict[Operation, Callable[[Tensor, Tensor], Tensor]] = {
     "Color": colour.colour,
     "Brightness": colour.brightness,
     "Sharpness": colour.sharpness,
+    "Haematoxylin": partial(stain.stain, which=0),
+    "Eosin": partial(stain.stain, which=1),
+    "Hue": stain.hue,
+    "Blur": stain.blur,
 }
 
 

@@ -17,13 +17,17 @@ Operation = Literal[
     "Color",
     "Brightness",
     "Sharpness",
+    "Haematoxylin",
+    "Eosin",
+    "Hue",
+    "Blur",
 ]
 Fill = Literal["white", "black", "reflect"]
 PUBLISHED: tuple[Operation, ...] = (
     *("ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate"),
     *("Solarize", "Contrast", "Color", "Brightness", "Sharpness"),
 )
-ONE_SIDED = ("Solarize",)
+ONE_SIDED = ("Solarize", "Blur")
 
 
 class AugmentSettings(Settings):

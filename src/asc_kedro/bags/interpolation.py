@@ -1,10 +1,14 @@
 """TrivialInterpolate: augmenting a bag by mixing its embeddings with those of one view."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from asc_kedro.runtime.arrays import Floats, Integers
+
+Draw = Callable[[Floats, int, np.random.Generator], tuple[Integers, Floats]]
 
 
 def interpolate(original: Tensor, strong: Tensor, magnitude: Tensor) -> Tensor:
@@ -26,3 +30,11 @@ def draw_magnitudes(
     views = rng.integers(bounds.shape[1] + 1, size=steps)
     limits = np.pad(bounds, ((0, 0), (1, 0))).T
     return views, limits[views] * rng.random((steps, 1))
+
+
+def draw_one_view(
+    view: int, bounds: Floats, steps: int, rng: np.random.Generator
+) -> tuple[Integers, Floats]:
+    """Draw as the paper's ablation does: the original, or one view at full magnitude, alike often."""
+    used = rng.integers(2, size=steps)
+    return view * used, np.outer(used, np.ones(len(bounds)))

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 
 from asc_kedro.cohort.partition import draw, partition, partition_sites
 from asc_kedro.cohort.records import Cohort, Fold, Folds, Pair, Protocol, Row, Task
-from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.cohort.settings import BudgetSettings, CohortSettings
 from asc_kedro.cohort.table import groups
 from asc_kedro.runtime.errors import UserError, listing
 
@@ -46,7 +47,36 @@ def plan_folds(cohort: Cohort, settings: CohortSettings, without: Collection[str
             f"{cohort.name} has too few patients of some class for {design}:\n{listing(problems)}\n"
             "Label more slides, merge or blank rare classes, or change the split."
         )
-    return Folds(folds=tuple(folds), design=design)
+    return Folds(folds=tuple(folds), design=design, synthetic=cohort.synthetic)
+
+
+def budget_folds(cohort: Cohort, folds: Folds, settings: BudgetSettings) -> Folds:
+    """Draw fewer training slides for each tested fold. A draw is named `<fold>/<budget>-<draw>`."""
+    tested, smaller = [fold for fold in folds.folds if fold.test], []
+    draws = -(-settings.draws // max(1, len(tested)))
+    for fold, budget, index in product(tested, settings.slides, range(draws)):
+        train, test, check = (
+            [cohort.rows[s] for s in own] for own in (fold.train, fold.test, fold.check)
+        )
+        drawn = draw(train, budget, np.random.default_rng(index))
+        own = _fold(
+            _Sides(f"{fold.name}/{budget}-{index}", drawn, test, _others(check, train)),
+            cohort.task,
+            (),
+            index,
+        )
+        if budget <= len(train) and not _missing_class(own):
+            annotations = {
+                slide: entry for slide, entry in fold.annotations.items() if slide in own.targets
+            }
+            smaller.append(own.model_copy(update={"annotations": annotations}))
+    if not smaller:
+        raise UserError(
+            "No budget in budget.slides fits the training slides of a tested fold with all classes."
+        )
+    return Folds(
+        folds=tuple(smaller), design="draws of smaller label budgets", synthetic=folds.synthetic
+    )
 
 
 def _prescribed(protocol: Protocol, rows: list[Row]) -> list[_Sides]:

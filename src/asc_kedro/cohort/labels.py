@@ -68,5 +68,32 @@ def multi_label(names: list[str], cells: dict[int, list[str]], problems: list[st
     return Task(kind="multilabel", classes=tuple(names)), targets
 
 
+def known_labels(
+    task: Task, names: list[str], cells: dict[int, list[str]], problems: list[str]
+) -> dict[int, Target]:
+    """Read label columns, if there are any, as the classes of a task that is already fixed."""
+    keys, shown = [word_key(name) for name in task.classes], ", ".join(task.classes)
+    if task.kind == "multilabel" and names:
+        own = [word_key(name) for name in names]
+        if sorted(own) != sorted(keys):
+            problems.append(f"the label columns must be the model's: {shown}")
+            return {}
+        targets = multi_label(names, cells, problems)[1]
+        return {
+            number: tuple(target[own.index(key)] for key in keys)
+            for number, target in targets.items()
+        }
+    labels = {number: row[0] for number, row in cells.items() if any(row)}
+    problems += [
+        f"row {n}: '{own}' is none of the model's classes: {shown}"
+        for n, own in labels.items()
+        if word_key(own) not in keys
+    ]
+    return {
+        n: tuple(int(word_key(own) == word_key(name)) for name in task.outputs)
+        for n, own in labels.items()
+    }
+
+
 def _plain(text: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", text.strip()))

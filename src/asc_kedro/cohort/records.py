@@ -121,6 +121,7 @@ class Folds(Record):
 
     folds: tuple[Fold, ...]
     design: str
+    synthetic: bool = False
 
     @property
     def shipped(self) -> Fold:

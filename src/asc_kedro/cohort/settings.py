@@ -63,3 +63,12 @@ class CohortSettings(Settings):
     check_counts: bool = True
     """Refuse a public data set's folder that is not complete."""
     demo: DemoSettings = DemoSettings()
+
+
+class BudgetSettings(Settings):
+    """The label-budget experiment."""
+
+    slides: tuple[Annotated[int, Field(ge=2)], ...] = (8, 16, 32, 64, 128)
+    """Numbers of training slides. Those that a fold cannot supply are skipped."""
+    draws: int = Field(default=5, ge=1)
+    """Draws of each budget, spread over the folds."""

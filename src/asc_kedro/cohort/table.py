@@ -7,10 +7,17 @@ from pathlib import Path
 
 from asc_kedro.cohort.columns import Layout, expected_headers, find_columns
 from asc_kedro.cohort.files import FileIndex, beside, stem
-from asc_kedro.cohort.labels import Labelled, multi_label, single_label, spellings, word_key
-from asc_kedro.cohort.records import Cohort, Row, Split
+from asc_kedro.cohort.labels import (
+    Labelled,
+    known_labels,
+    multi_label,
+    single_label,
+    spellings,
+    word_key,
+)
+from asc_kedro.cohort.records import Cohort, Row, Split, Task
 from asc_kedro.cohort.settings import CohortSettings
-from asc_kedro.cohort.sheet import Sheet, read_sheet
+from asc_kedro.cohort.sheet import Sheet, header_key, read_sheet
 from asc_kedro.runtime.errors import UserError, listing
 from asc_kedro.runtime.files import file_name
 from asc_kedro.slides.formats import is_features
@@ -25,10 +32,19 @@ SPLITS: dict[str, Split] = {
 NO_PATIENTS = "The table has no patient column, so each slide counts as one patient."
 
 
-def read_table(table: Path, settings: CohortSettings) -> Cohort:
+def read_table(table: Path, settings: CohortSettings, task: Task | None = None) -> Cohort:
+    """Given the `task` of a fitted model, labels are optional and must be its classes."""
     sheet = read_sheet(table, expected_headers(settings.columns))
+    if (
+        task
+        and task.kind == "multilabel"
+        and set(map(header_key, task.classes)) <= set(map(header_key, sheet.header))
+    ):
+        settings = settings.model_copy(
+            update={"columns": settings.columns.model_copy(update={"label": task.classes})}
+        )
     problems: list[str] = []
-    layout = _layout(sheet, settings, problems)
+    layout = _layout(sheet, settings, problems, labelled=not task)
     _refuse(table, problems)
     width = len(sheet.header)
     problems += [
@@ -37,7 +53,7 @@ def read_table(table: Path, settings: CohortSettings) -> Cohort:
         if any(row[width:])
     ]
     padded = {number: row + [""] * (width - len(row)) for number, row in sheet.rows.items()}
-    task, targets = _labels(padded, layout, settings, problems)
+    task, targets = _labels(padded, layout, settings, task, problems)
     cells = {
         number: {role: row[index] for role, index in layout.columns.items()}
         for number, row in padded.items()
@@ -85,12 +101,12 @@ def numbers(rows: Iterable[Row]) -> str:
     return "rows " + ", ".join(str(row.number) for row in rows)
 
 
-def _layout(sheet: Sheet, settings: CohortSettings, problems: list[str]) -> Layout:
+def _layout(sheet: Sheet, settings: CohortSettings, problems: list[str], labelled: bool) -> Layout:
     layout = find_columns(sheet.header, settings.columns, problems)
     if problems:
         return layout
     among = "among: " + ", ".join(name for name in sheet.header if name)
-    if not layout.labels:
+    if labelled and not layout.labels:
         problems.append(f"there is no label column. Name it with cohort.columns.label, {among}")
     if not layout.columns.keys() & {"slide_id", "path", "features"}:
         problems.append(
@@ -102,9 +118,15 @@ def _layout(sheet: Sheet, settings: CohortSettings, problems: list[str]) -> Layo
 
 
 def _labels(
-    rows: dict[int, list[str]], layout: Layout, settings: CohortSettings, problems: list[str]
+    rows: dict[int, list[str]],
+    layout: Layout,
+    settings: CohortSettings,
+    task: Task | None,
+    problems: list[str],
 ) -> Labelled:
     cells = {number: [row[i] for i in layout.labels.values()] for number, row in rows.items()}
+    if task:
+        return task, known_labels(task, list(layout.labels), cells, problems)
     if len(layout.labels) > 1:
         return multi_label(list(layout.labels), cells, problems)
     return single_label({n: row[0] for n, row in cells.items()}, settings.positive, problems)

@@ -88,7 +88,7 @@ class Embedder:
                 advance(len(pixels))
             check_corruption(found - bag.count, bag.count)
             made = {"augment": self.encoder.augment.model_dump_json()} if operations else {}
-            bag.describe(grid, backbone=self.encoder.model, **made)
+            bag.describe(grid, backbone=self.encoder.signature, **made)
         BagSummary(
             count=bag.count,
             width=views.shape[2],

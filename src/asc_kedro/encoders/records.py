@@ -1,8 +1,10 @@
 """Stored encoders, and their consistency."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
@@ -38,6 +40,10 @@ class Phase(Record):
     batch_size: int
     curves: dict[str, list[float]]
 
+    @property
+    def steps(self) -> int:
+        return max(map(len, self.curves.values()))
+
 
 class History(Record):
     """Where an encoder's weights come from."""
@@ -57,6 +63,11 @@ class Encoder(Record):
     method: str
     entry: Entry
     augment: AugmentSettings
+
+    @property
+    def signature(self) -> str:
+        """The name that its bags record, which tells these weights from any others."""
+        return f"{Path(self.model).name}@{self.entry.digest[:12]}"
 
     def network(self) -> "TileEncoder":
         """Load the PyTorch module."""
@@ -90,3 +101,10 @@ class Consistency(Record):
 
     folds: dict[str, Measures] = {}  # noqa: RUF012
     pictures: Entry | None = None
+
+
+def require_encoder(encoders: Encoders) -> None:
+    if not encoders.folds:
+        raise UserError(
+            "The cohort's features are used as they are, so there is no backbone to train or measure."
+        )

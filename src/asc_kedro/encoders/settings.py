@@ -34,9 +34,9 @@ class BackboneSettings(Settings):
     """Tiles a step. By default 32 on a CPU, and on a GPU as many as fit, up to 256."""
     learning_rate: float = Field(default=4e-5, gt=0)
     """AdamW's peak for 32 tiles a step. It grows with the square root of the batch size."""
-    asc_from: float = Field(default=0, ge=0, le=1)
-    """`dino_asc` adds the ASC loss after this share of DINO's steps."""
-    distil_share: float = Field(default=0, ge=0, le=10)
+    asc_from: float = Field(default=1, ge=0, le=1)
+    """`dino_asc` adds the ASC loss to DINO's after this share of its steps: 0 is throughout, 1 is never."""
+    distil_share: float = Field(default=0.6, ge=0, le=10)
     """`dino_asc` ends with a distillation of this share of DINO's steps."""
     seed: int = Field(default=0, ge=0)
     max_hours: float = Field(default=4, gt=0)

@@ -3,28 +3,71 @@
 import json
 import shlex
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from asc_kedro.fewshot.records import TUNED, Retrieval
+from asc_kedro.hooks.config import StudyConfigLoader
 from asc_kedro.report.summary import methods_table, reported_split
+from asc_kedro.runtime.errors import listing
+from asc_kedro.scoring.records import Fits
 
 
-def closing_words(results: dict[str, Any], reporting: Path, run: dict[str, Any]) -> str:
+def closing_words(results: dict[str, Any], config: StudyConfigLoader, run: dict[str, Any]) -> str:
     """Sum up the last stage that ran, from the run's outputs by their catalog names."""
+    reporting = config.reporting
     synthetic = "cohort" in results and results["cohort"].synthetic
     lines = ["", "The demo's slides are synthetic."] if synthetic else [""]
-    if "metrics" in results:
+    if "new_scores" in results:
+        return "\n".join(
+            [*lines, *_predictions(results["new_scores"]), f"Results: {config.prediction}"]
+        )
+    if {"report", "metrics", "intervals"} <= results.keys():
         split = reported_split(results["metrics"])
         lines += [f"On the {'test' if split == 'test' else 'validation'} slides:"]
-        lines += _aligned(methods_table(results["metrics"], split))
-        return "\n".join([*lines, f"Report: {reporting / 'report.html'}"])
+        table = methods_table(results["metrics"], results["intervals"], results["differences"])
+        lines += _aligned([row[:2] + row[4:] for row in table])
+        return "\n".join(
+            [*lines, f"Model: {reporting / 'model'}", f"Report: {reporting / 'report.html'}"]
+        )
+    if figures := [name for name in ("ablation", "budget") if f"{name}_figure" in results]:
+        return "\n".join([*lines, *(f"Figure: {reporting / name / name}.svg" for name in figures)])
     if "slides" in results:
         slides = results["slides"]
-        usable = (slides["status"] == "ok").sum()
-        lines += [f"{usable} slides, {slides['tiles'].sum():,} tiles: {reporting / 'slides.csv'}"]
-    if "selections" in results:
+        lines += [
+            f"{(slides['status'] == 'ok').sum()} slides, {slides['tiles'].sum():,} tiles: {reporting / 'slides.csv'}"
+        ]
+        lines += [f"Contact sheet: {reporting / 'preprocessing/contact_sheet.html'}"]
+    if results.get("selections"):
         lines += [*_search(results), f"Trials: {reporting / 'trials.csv'}"]
+    if "inc_fits" in results:
+        lines += _retrieval(results["inc_fits"])
     return "\n".join([*lines, "Next, for test results and the report:", f"  {_command(run)}"])
+
+
+def _predictions(table: pd.DataFrame) -> list[str]:
+    failed = table[table["status"] == "failed"]
+    lines = [f"{len(table) - len(failed)} of {len(table)} slides were scored."]
+    if len(failed):
+        lines += ["These failed:", listing(list(failed["slide_id"] + ": " + failed["reason"]))]
+    if "unfamiliar" in table and (
+        unfamiliar := list(table["slide_id"][table["unfamiliar"].eq(True)])
+    ):
+        lines += [
+            "These are unlike any training slide, so their scores may mislead:",
+            listing(unfamiliar),
+        ]
+    return lines
+
+
+def _retrieval(fits: Fits) -> list[str]:
+    own = [Retrieval.read(fit.model.folder / TUNED) for fit in fits.fits if fit.method == "inc"]
+    aucs = [tuned.chosen.auc for retrieval in own for tuned in retrieval.outputs]
+    return [
+        *fits.notes,
+        f"INC's selection score (AUC on the check slides): {sum(aucs) / len(aucs):.3f}",
+    ]
 
 
 def _search(results: dict[str, Any]) -> Iterator[str]:

@@ -12,6 +12,8 @@ from kedro.utils import find_kedro_project
 from asc_kedro.hooks.parameters import Parameters, read_parameters
 from asc_kedro.runtime.errors import UserError
 
+REPORTING = "data/08_reporting"
+
 # Kedro registers its resolvers in a way that omegaconf 2.4 deprecates.
 warnings.filterwarnings("ignore", message=".*register_new_resolver.*")
 
@@ -31,11 +33,23 @@ class StudyConfigLoader(OmegaConfigLoader):
 
     @cached_property
     def parameters(self) -> Parameters:
-        return read_parameters(super().__getitem__("parameters"), self.project)
+        parameters = read_parameters(super().__getitem__("parameters"), self.project)
+        model = parameters.predict.model
+        if (
+            model
+            and model.parents[1:2] == (self.project / REPORTING,)
+            and "study" not in self.runtime_params
+        ):
+            return parameters.model_copy(update={"study": model.parent.name})
+        return parameters
 
     @property
     def reporting(self) -> Path:
-        return self.project / "data" / "08_reporting" / self.parameters.study
+        return self.project / REPORTING / self.parameters.study
+
+    @property
+    def prediction(self) -> Path:
+        return self.parameters.predict.output or self.reporting / "prediction"
 
     def __getitem__(self, key: str) -> dict[str, Any]:
         if key == "parameters":
@@ -45,6 +59,7 @@ class StudyConfigLoader(OmegaConfigLoader):
                 **self._globals,
                 "study": self.parameters.study,
                 "store": self.parameters.runtime.store.as_posix(),
+                "prediction": self.prediction.as_posix(),
                 "reporting": self.reporting.as_posix(),
             }
             self._globals_oc = None

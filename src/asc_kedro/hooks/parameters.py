@@ -9,10 +9,11 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from asc_kedro.augment.settings import AugmentSettings, CorruptionSettings
-from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.cohort.settings import BudgetSettings, CohortSettings
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.mil.settings import MilSettings
+from asc_kedro.model.settings import FinalSettings, PredictSettings
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.errors import UserError, listing
 from asc_kedro.runtime.files import file_name
@@ -39,6 +40,9 @@ class Parameters(Settings):
     mil: MilSettings = MilSettings()
     search: SearchSettings = SearchSettings()
     inc: IncSettings = IncSettings()
+    final: FinalSettings = FinalSettings()
+    predict: PredictSettings = PredictSettings()
+    budget: BudgetSettings = BudgetSettings()
     runtime: Runtime = Runtime()
 
 
@@ -50,7 +54,11 @@ def read_parameters(raw: dict[str, Any], project: Path) -> Parameters:
         problems = list(dict.fromkeys(map(_explain, error.errors())))
         raise UserError(f"Some parameters are wrong:\n{listing(problems)}") from None
     cohort = parameters.cohort
-    if cohort.layout == "demo" and (cohort.table or cohort.folder):
+    if (
+        cohort.layout == "demo"
+        and (cohort.table or cohort.folder)
+        and not parameters.predict.slides
+    ):
         raise UserError(
             "A cohort is given, but this is the demo, whose small settings do not suit real slides. "
             "Add --env=study."

@@ -51,7 +51,17 @@ class StudyHooks:
             self._track()
         finally:
             self._lock.release()
-        print(closing_words(self._results, self._config.reporting, run_params))
+        words, scores = (
+            closing_words(self._results, self._config, run_params),
+            self._results.get("new_scores"),
+        )
+        if (
+            scores is not None
+            and (scores["status"] == "failed").any()
+            and not self._config.parameters.cohort.skip_failed
+        ):
+            raise UserError(words.strip())
+        print(words)
 
     def _track(self) -> None:
         from asc_kedro.hooks import tracking

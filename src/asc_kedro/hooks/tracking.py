@@ -10,6 +10,7 @@ import pandas as pd
 from filelock import FileLock
 
 from asc_kedro.encoders.records import Encoders
+from asc_kedro.fewshot.records import TUNED, Retrieval
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.progress import progress, quiet
 from asc_kedro.scoring.records import Fit
@@ -44,11 +45,27 @@ def seed_runs(fits: list[Fit], metrics: pd.DataFrame | None) -> list[Run]:
             f"{fit.method}, fold {fit.fold}, seed {fit.seed}",
             "seed",
             identity=fit.scores.folder.name,
-            params={"method": fit.method, "fold": fit.fold, "seed": fit.seed, **fit.parameters},
+            params={
+                "method": fit.method,
+                "fold": fit.fold,
+                "seed": fit.seed,
+                **fit.parameters,
+                **_tuned(fit),
+            },
             metrics=measured.get((fit.method, fit.fold, fit.seed), {}),
         )
         for fit in fits
     ]
+
+
+def _tuned(fit: Fit) -> dict[str, object]:
+    """Give the setting that a repeat of INC chose for each output."""
+    outputs = Retrieval.read(fit.model.folder / TUNED).outputs if fit.method == "inc" else ()
+    return {
+        key: ", ".join(str(getattr(own.chosen, key)) for own in outputs)
+        for key in ("k", "similarity", "temperature")
+        if outputs
+    }
 
 
 def backbone_runs(encoders: Encoders) -> list[Run]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from asc_kedro.bags.interpolation import Draw, draw_magnitudes, draw_one_view
 from asc_kedro.bags.memory import FoldBags, Standardiser
 from asc_kedro.mil.poolings import POOLINGS, MilClassifier
 from asc_kedro.mil.settings import Training
@@ -19,7 +21,12 @@ REVISION = 1
 
 
 def fit_members(
-    data: FoldBags, slides: tuple[str, ...], bounds: Floats, seed: int, training: Training
+    data: FoldBags,
+    slides: tuple[str, ...],
+    bounds: Floats,
+    seed: int,
+    training: Training,
+    draw: Draw = draw_magnitudes,
 ) -> list[MilClassifier]:
     """Train a population on some of a fold's slides, one member for each row of `bounds`."""
     examples = Examples(
@@ -28,7 +35,7 @@ def fit_members(
         width=data.bags[slides[0]].summary.width,
         targets=data.fold.targets_of(slides),
     )
-    members = train(examples, bounds, seed, training, data.device)
+    members = train(examples, bounds, seed, training, data.device, draw)
     return [MilClassifier(POOLINGS[training.model], each, data.standardiser) for each in members]
 
 
@@ -38,11 +45,12 @@ def training_recipe(training: Training, data: FoldBags) -> dict[str, object]:
 
 @dataclass
 class MilLearner(UntunedLearner):
-    """An operation without a bound is not applied."""
+    """An operation without a bound is not applied. `only` names the one operation of an ablation."""
 
     method: str
     training: Training
     bounds: dict[str, float] = field(default_factory=dict)
+    only: str | None = None
 
     def __post_init__(self) -> None:
         self.kind = self.training.model
@@ -53,11 +61,21 @@ class MilLearner(UntunedLearner):
 
     def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
         bounds = [self.bounds.get(operation, 0.0) for operation in data.operations]
-        return {**training_recipe(self.training, data), "bounds": bounds, "seed": seed}
+        return {
+            **training_recipe(self.training, data),
+            "bounds": bounds,
+            "seed": seed,
+            "only": self.only,
+        }
 
     def fit(self, data: FoldBags, slides: tuple[str, ...], seed: int, folder: Path) -> None:
         bounds = np.array([self.recipe(data, seed)["bounds"]], float)
-        (member,) = fit_members(data, slides, bounds, seed, self.training)
+        draw = (
+            partial(draw_one_view, 1 + data.operations.index(self.only))
+            if self.only
+            else draw_magnitudes
+        )
+        (member,) = fit_members(data, slides, bounds, seed, self.training, draw)
         tensors = {**member.weights, **vars(member.standardiser)}
         write_tensors(folder / f"{self.kind}.safetensors", tensors)
 

@@ -6,11 +6,13 @@ import torch
 from torch import Tensor
 
 from asc_kedro.bags.memory import Standardiser
+from asc_kedro.mil.abmil import ABMIL
 from asc_kedro.mil.dsmil import DSMIL
 from asc_kedro.mil.layers import Pooling, Weights, layers_of
+from asc_kedro.mil.plain import MAX, MEAN
 from asc_kedro.scoring.learner import Logits
 
-POOLINGS: dict[str, Pooling] = {"dsmil": DSMIL}
+POOLINGS: dict[str, Pooling] = {"dsmil": DSMIL, "abmil": ABMIL, "mean": MEAN, "max": MAX}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from asc_kedro.runtime.records import Settings
 class Training(Settings):
     """What a single training depends on."""
 
-    model: Literal["dsmil"] = "dsmil"
+    model: Literal["dsmil", "abmil", "mean", "max"] = "dsmil"
     """The pooling."""
     epochs: int = Field(default=50, ge=1)
     learning_rate: float = Field(default=5e-4, gt=0)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from asc_kedro.bags.interpolation import draw_magnitudes
+from asc_kedro.bags.interpolation import Draw, draw_magnitudes
 from asc_kedro.mil.graphs import GraphedStep
 from asc_kedro.mil.layers import Weights
 from asc_kedro.mil.poolings import POOLINGS
@@ -42,18 +42,23 @@ class Schedule:
     rates: Floats
 
 
-def plan(slides: int, bounds: Floats, seed: int, training: Training) -> Schedule:
+def plan(
+    slides: int, bounds: Floats, seed: int, training: Training, draw: Draw = draw_magnitudes
+) -> Schedule:
     """Draw a whole training. The seed alone decides the order and the draws that members share."""
     order, draws = np.random.default_rng(seed).spawn(2)
     visits = np.concatenate([order.permutation(slides) for _ in range(training.epochs)])
     decay = (1 + np.cos(np.pi * np.arange(len(visits)) / len(visits))) / 2
-    return Schedule(
-        visits, *draw_magnitudes(bounds, len(visits), draws), training.learning_rate * decay
-    )
+    return Schedule(visits, *draw(bounds, len(visits), draws), training.learning_rate * decay)
 
 
 def train(
-    examples: Examples, bounds: Floats, seed: int, training: Training, device: Device
+    examples: Examples,
+    bounds: Floats,
+    seed: int,
+    training: Training,
+    device: Device,
+    draw: Draw = draw_magnitudes,
 ) -> list[Weights]:
     """Train one member for each row of `bounds`, (members, operations), as it would train alone."""
     pooling = POOLINGS[training.model]
@@ -67,7 +72,7 @@ def train(
         for group in groups:
             population = Population(pooling, start, len(group), training.weight_decay, device)
             follow(
-                plan(len(examples.sizes), group, seed, training),
+                plan(len(examples.sizes), group, seed, training, draw),
                 population,
                 examples,
                 device,

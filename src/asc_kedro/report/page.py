@@ -1,80 +1,93 @@
 """The study's report: one self-contained page, beside its tables and figures."""
 
-from dataclasses import dataclass
+from importlib.metadata import version
 
-import pandas as pd
-
-from asc_kedro.cohort.records import Cohort, Folds
 from asc_kedro.encoders.records import PICTURES, Consistency
+from asc_kedro.model.blend import Blend
+from asc_kedro.model.records import BLEND
+from asc_kedro.report.cases import cases
 from asc_kedro.report.figures.consistency import measures_figure, operations_figure, paths_figure
-from asc_kedro.report.figures.roc import roc_figure
+from asc_kedro.report.figures.estimates import curve_figure
 from asc_kedro.report.figures.search import search_figure
+from asc_kedro.report.findings import Findings
+from asc_kedro.report.performance import performance
 from asc_kedro.report.predictions import join
 from asc_kedro.report.render import render
-from asc_kedro.report.summary import methods_table, reported_split
-from asc_kedro.report.tables import folds_table, to_csv
+from asc_kedro.report.retrieval import example_tiles, first_grid, gallery_table, grid_table
+from asc_kedro.report.statistics import reported
+from asc_kedro.report.summary import cohort_table, methods_table, reported_split
+from asc_kedro.report.tables import folds_table, slides_table, to_csv
 from asc_kedro.runtime.arrays import read_arrays
 from asc_kedro.runtime.files import Files
-from asc_kedro.scoring.records import Fits
-from asc_kedro.search.records import Searches
+from asc_kedro.scoring.records import FINAL
 
-
-@dataclass(frozen=True)
-class Findings:
-    """All that a study found."""
-
-    study: str
-    cohort: Cohort
-    folds: Folds
-    slides: pd.DataFrame
-    consistency: Consistency
-    consistency_table: pd.DataFrame
-    searches: Searches
-    trials: pd.DataFrame
-    fits: Fits
-    predictions: pd.DataFrame
-    metrics: pd.DataFrame
+LIBRARIES = {
+    "PyTorch": "torch",
+    "timm": "timm",
+    "Ax": "ax-platform",
+    "OpenSlide Python": "openslide-python",
+}
 
 
 def build_report(findings: Findings) -> Files:
     """Return the reporting folder's files by their paths."""
-    split = reported_split(findings.metrics)
-    joined = join(findings.cohort, findings.folds, findings.fits.fits)
-    results = [result for result in joined if result.split == split]
-    undefined = sorted(
-        {each.fold for each in results if pd.isna(each.measure().get("auc", [None])[0])}
+    cohort, folds, shipped = findings.cohort, findings.folds, findings.folds.shipped.name
+    results = reported(list(join(cohort, folds, findings.fits.fits)))
+    shown, grid, galleries = (
+        performance(results, findings.intervals),
+        grid_table(findings),
+        gallery_table(findings),
     )
-    figures = {"roc": roc_figure(results)}
+    figures = shown.figures | _consistency_figures(findings.consistency)
     if findings.searches.folds:
-        figures["search"] = search_figure(findings.searches, findings.folds.shipped.name)
-    if pictures := findings.consistency.pictures:
-        measures, arrays = (
-            list(findings.consistency.folds.values()),
-            read_arrays(pictures.folder / PICTURES),
-        )
-        operations = list(measures[0].error)
-        figures["operations"] = operations_figure(operations, arrays["samples"])
-        figures["consistency"] = measures_figure(measures)
-        figures["paths"] = paths_figure(operations, arrays["paths"])
+        figures["search"] = search_figure(findings.searches, shipped)
+    if len(galleries):
+        figures["gallery"] = curve_figure(galleries, "Positive slides in the gallery")
+    (final,) = (fit for fit in findings.fits.fits if (fit.method, fit.fold) == (FINAL, shipped))
     page = render(
         "report.html",
         findings=findings,
-        split=split,
-        undefined=undefined,
-        methods=methods_table(findings.metrics, split),
-        failed=findings.slides[findings.slides["status"] == "failed"].to_dict("records"),
+        split=reported_split(findings.metrics),
+        performance=shown,
+        classes=cohort_table(cohort, folds),
+        methods=methods_table(findings.metrics, findings.intervals, findings.differences),
+        final=final,
+        blend=Blend.read(final.model.folder / BLEND),
+        encoder=findings.encoders.folds.get(shipped),
+        cases=cases(findings, results),
+        grid=first_grid(grid),
+        example_tiles=example_tiles(findings.retrievals),
         figures=figures,
+        versions={name: version(package) for name, package in LIBRARIES.items()},
     )
     tables = {
-        "slides": findings.slides,
-        "folds": folds_table(findings.cohort, findings.folds),
-        "trials": findings.trials,
+        "slides": slides_table(cohort, findings.tiles, findings.bags),
+        "folds": folds_table(cohort, folds),
         "consistency": findings.consistency_table,
-        "predictions": findings.predictions,
-        "metrics": findings.metrics,
+        "inc_grid": grid,
+        "inc_gallery": galleries,
+        **{
+            name: getattr(findings, name)
+            for name in ("trials", "predictions", "metrics", "intervals", "differences")
+        },
     }
     return {
         "report.html": page,
         **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
         **{f"figures/{name}.svg": figure for name, figure in figures.items()},
+    }
+
+
+def _consistency_figures(consistency: Consistency) -> dict[str, bytes]:
+    if not consistency.pictures:
+        return {}
+    measures, arrays = (
+        list(consistency.folds.values()),
+        read_arrays(consistency.pictures.folder / PICTURES),
+    )
+    operations = list(measures[0].error)
+    return {
+        "operations": operations_figure(operations, arrays["samples"]),
+        "consistency": measures_figure(measures),
+        "paths": paths_figure(operations, arrays["paths"]),
     }

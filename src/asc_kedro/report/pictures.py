@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from asc_kedro.runtime.arrays import Floats, Integers
 from asc_kedro.slides.records import TiledSlide
 
-TILE, LESION = (0, 140, 90), (0, 60, 200)
+TILE, LESION = (0, 140, 90), "#003cc8"
 HEAT = np.array([(49, 54, 149), (116, 173, 209), (255, 255, 191), (244, 109, 67), (165, 0, 38)])
 """From a score of 0 to one of 1."""
 
@@ -48,28 +48,31 @@ class Canvas:
                 box, **({"outline": TILE} if span * self.scale > 6 else {"fill": (*TILE, 70)})
             )
 
-    def outline_area(self, area: Any) -> None:
+    def outline_area(self, area: Any, colour: str = LESION) -> None:
         draw = ImageDraw.Draw(self.image)
         for ring in shapely.get_rings(shapely.get_parts(area)):
             draw.line(
-                ((np.array(ring.coords) - self.origin) * self.scale).ravel().tolist(), LESION, 2
+                ((np.array(ring.coords) - self.origin) * self.scale).ravel().tolist(), colour, 2
             )
 
     def heat(self, coords: Integers, span: int, scores: Floats) -> None:
         """Tint each tile by its score in [0, 1]: blue, through pale, to red."""
-        colours = np.stack(
-            [np.interp(scores, np.linspace(0, 1, len(HEAT)), channel) for channel in HEAT.T], 1
-        )
+        colours = heat_colours(scores)
         layer = Image.new("RGBA", self.image.size)
         draw, boxes = ImageDraw.Draw(layer), self._boxes(coords, span)
         for index in np.argsort(scores).tolist():
-            draw.rectangle(boxes[index], (*colours[index].astype(int).tolist(), 150))
+            draw.rectangle(boxes[index], (*colours[index].tolist(), 130))
         self.image.paste(layer, mask=layer)
 
     def _boxes(self, coords: Integers, span: int) -> list[list[float]]:
         corners = coords - self.origin
         boxes: list[list[float]] = (np.hstack([corners, corners + span]) * self.scale).tolist()
         return boxes
+
+
+def heat_colours(scores: Floats) -> Integers:
+    stops = np.linspace(0, 1, len(HEAT))
+    return np.stack([np.interp(scores, stops, channel) for channel in HEAT.T], 1).astype(int)
 
 
 def encoded(image: Image.Image, kind: str = "JPEG") -> bytes:

@@ -1,7 +1,7 @@
 """Joining every fit's scores to the labels."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -25,22 +25,46 @@ class Scored:
     rows: list[Row]
     scores: Floats
     task: Task
+    thresholds: Floats
 
     @property
     def keys(self) -> dict[str, object]:
         return {key: getattr(self, key) for key in KEYS}
 
+    @property
+    def predicted(self) -> Mask:
+        return decide(self.scores, self.task, self.thresholds)
+
+    def only(self, wanted: Callable[[Row], bool]) -> "Scored":
+        kept = np.flatnonzero([wanted(row) for row in self.rows])
+        thresholds = self.thresholds[kept] if self.thresholds.ndim > 1 else self.thresholds
+        return replace(
+            self, rows=[self.rows[i] for i in kept], scores=self.scores[kept], thresholds=thresholds
+        )
+
     def labelled(self) -> tuple[Mask, Floats]:
-        """Return the truth and the scores of the slides that have a label."""
-        known = [index for index, row in enumerate(self.rows) if row.target]
-        return np.array([self.rows[index].target for index in known], bool), self.scores[known]
+        """Return the truth and the scores, where all slides have a label."""
+        return np.array([row.target for row in self.rows], bool), self.scores
 
     def measure(self, weights: Floats | None = None) -> dict[str, Floats]:
-        truth, scores = self.labelled()
-        if not len(truth):
+        """Compute every metric on the slides that have a label."""
+        known = self.only(lambda row: bool(row.target))
+        if not known.rows:
             return {}
-        exclusive = self.task.kind == "multiclass"
-        return metrics(truth, scores, decide(scores, self.task), exclusive, weights)
+        return metrics(*known.labelled(), known.predicted, self.task.kind == "multiclass", weights)
+
+    def table(self) -> pd.DataFrame:
+        task, scores = self.task, self.scores
+        by_class = np.hstack([1 - scores, scores]) if task.kind == "binary" else scores
+        columns = {
+            **self.keys,
+            "slide_id": [row.slide_id for row in self.rows],
+            "patient": [row.patient for row in self.rows],
+            "label": [task.name(row.target) if row.target else "" for row in self.rows],
+            "predicted": [task.name(tuple(row)) for row in self.predicted.astype(int).tolist()],
+            **{f"score_{name}": own for name, own in zip(task.classes, by_class.T, strict=True)},
+        }
+        return pd.DataFrame(columns)
 
 
 def join(cohort: Cohort, folds: Folds, fits: Iterable[Fit]) -> Iterator[Scored]:
@@ -59,14 +83,25 @@ def join(cohort: Cohort, folds: Folds, fits: Iterable[Fit]) -> Iterator[Scored]:
                     [cohort.rows[slide] for slide in slides],
                     to_scores(logits, fold.task),
                 )
-                yield Scored(fit.method, fit.fold, fit.seed, split, rows, scores, fold.task)
+                yield Scored(
+                    fit.method,
+                    fit.fold,
+                    fit.seed,
+                    split,
+                    rows,
+                    scores,
+                    fold.task,
+                    np.array(fit.thresholds or 0.5),
+                )
 
 
 def predictions_table(results: Iterable[Scored]) -> pd.DataFrame:
-    return pd.concat(map(_predictions, results), ignore_index=True)
+    return pd.concat([result.table() for result in results], ignore_index=True)
 
 
-def metrics_table(results: Iterable[Scored]) -> pd.DataFrame:
+def metrics_table(
+    results: Iterable[Scored], more: Sequence[dict[str, object]] = ()
+) -> pd.DataFrame:
     """List every metric that is defined. AUC, for one, is not where a class is absent."""
     rows = [
         {**result.keys, "metric": name, "value": value}
@@ -74,24 +109,4 @@ def metrics_table(results: Iterable[Scored]) -> pd.DataFrame:
         for name, (value,) in result.measure().items()
         if not np.isnan(value)
     ]
-    return pd.DataFrame(rows, columns=[*KEYS, "metric", "value"])
-
-
-def score_columns(scores: Floats, task: Task) -> dict[str, object]:
-    """Give the predicted class, and `score_<class>` for each class."""
-    by_class = np.hstack([1 - scores, scores]) if task.kind == "binary" else scores
-    return {
-        "predicted": [task.name(tuple(row)) for row in decide(scores, task).astype(int).tolist()],
-        **{f"score_{name}": column for name, column in zip(task.classes, by_class.T, strict=True)},
-    }
-
-
-def _predictions(result: Scored) -> pd.DataFrame:
-    columns = {
-        **result.keys,
-        "slide_id": [row.slide_id for row in result.rows],
-        "patient": [row.patient for row in result.rows],
-        "label": [result.task.name(row.target) if row.target else "" for row in result.rows],
-        **score_columns(result.scores, result.task),
-    }
-    return pd.DataFrame(columns)
+    return pd.DataFrame([*rows, *more], columns=[*KEYS, "metric", "value"])

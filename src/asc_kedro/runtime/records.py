@@ -32,10 +32,12 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    def dumps(self, store: Path | None = None) -> str:
+        return json.dumps({"format": FORMAT, **self.model_dump(mode="json", context=store)})
+
     def write(self, path: Path, store: Path | None = None) -> None:
-        content = {"format": FORMAT, **self.model_dump(mode="json", context=store)}
         with atomic(path) as scratch:
-            scratch.write_text(json.dumps(content), encoding="utf-8")
+            scratch.write_text(self.dumps(store), encoding="utf-8")
 
     @classmethod
     def read(cls, path: Path, store: Path | None = None) -> Self:

@@ -21,6 +21,10 @@ class Entry(Record):
     folder: StoredPath
     digest: str
 
+    def checksums(self) -> dict[str, str]:
+        files = json.loads((self.folder / INVENTORY).read_bytes())["files"]
+        return {name: facts["sha256"] for name, facts in files.items()}
+
 
 @dataclass(frozen=True)
 class Job:

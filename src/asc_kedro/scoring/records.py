@@ -1,5 +1,7 @@
 """Fitted classifiers with their scores, as stored."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from asc_kedro.cohort.records import Task
@@ -7,6 +9,7 @@ from asc_kedro.runtime.arrays import Floats, Mask, read_arrays
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
 
+FINAL = "final"
 LOGITS, MODEL = "logits.safetensors", "model.json"
 
 
@@ -21,6 +24,8 @@ class Fit(Record):
     model: Entry
     scores: Entry
     parameters: dict[str, float | str] = {}  # noqa: RUF012
+    thresholds: tuple[float, ...] | None = None
+    """Each output's, if not a half."""
 
     def logits(self) -> tuple[Floats, Floats]:
         """Read the logits, (slides, heads, outputs), of the fold's check and unseen slides.
@@ -30,9 +35,10 @@ class Fit(Record):
         arrays = read_arrays(self.scores.folder / LOGITS, ["check", "unseen"])
         return arrays["check"], arrays["unseen"]
 
-    def tile_logits(self, index: int) -> Floats | None:
-        """Read the tile logits, (tiles, outputs), of an unseen slide whose tiles have a place."""
-        return read_arrays(self.scores.folder / LOGITS, [f"tiles.{index}"]).get(f"tiles.{index}")
+    def tile_logits(self, places: Sequence[int]) -> list[Floats]:
+        """Read the tile logits, (tiles, outputs), of unseen slides whose tiles have coordinates."""
+        arrays = read_arrays(self.scores.folder / LOGITS, {f"tiles.{place}" for place in places})
+        return [arrays[f"tiles.{place}"] for place in places]
 
 
 class Fits(Record):
@@ -40,6 +46,13 @@ class Fits(Record):
 
     fits: tuple[Fit, ...] = ()
     notes: tuple[str, ...] = ()
+
+
+def gather(*parts: Fits) -> Fits:
+    return Fits(
+        fits=tuple(fit for part in parts for fit in part.fits),
+        notes=tuple(note for part in parts for note in part.notes),
+    )
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -57,8 +70,8 @@ def to_scores(logits: Floats, task: Task) -> Floats:
     return np.asarray(scores)
 
 
-def decide(scores: Floats, task: Task) -> Mask:
-    """Predict the best class, or each output that scores at least a half."""
+def decide(scores: Floats, task: Task, thresholds: Floats) -> Mask:
+    """Predict each output that reaches its threshold; of one label's classes, the one most above it."""
     if task.kind == "multiclass":
-        return np.asarray(np.eye(scores.shape[1], dtype=bool)[scores.argmax(1)])
-    return scores >= 0.5
+        return np.asarray(np.eye(scores.shape[1], dtype=bool)[(scores / thresholds).argmax(1)])
+    return scores >= thresholds

@@ -1,5 +1,7 @@
 """What a search found."""
 
+from asc_kedro.bags.records import Bags
+from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.records import Record
 
 TRIALS = "search.json"
@@ -35,3 +37,12 @@ class Searches(Record):
     """Each fold's search, by the fold's name."""
 
     folds: dict[str, Search] = {}  # noqa: RUF012
+
+
+def require_views(bags: Bags) -> None:
+    if not bags.operations:
+        raise UserError(
+            "There are no views to search over: the cohort has features but no pixels, or "
+            "augment.operations is empty. Give the slides in the table's path column, and the "
+            "features in its features column. All else runs with a bare `kedro run`."
+        )

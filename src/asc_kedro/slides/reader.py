@@ -30,11 +30,15 @@ class TileReader:
         """Return those of the tiles that can be decoded, and which they are."""
         return read_batch(self._tile, indices, self._size)
 
+    def indices_of(self, corners: Integers) -> Integers:
+        """Find tiles by their coordinates. A bag's rows may be fewer, where tiles were corrupt."""
+        return np.array([(self.coords == corner).all(1).argmax() for corner in corners])
+
 
 def tile_at(slide: TiledSlide, corner: Integers) -> Pixels:
     """Read the one tile with these coordinates."""
     reader = TileReader(slide)
-    tile: Pixels = reader.read(np.flatnonzero((reader.coords == corner).all(1))[:1])[0][0]
+    tile: Pixels = reader.read(reader.indices_of(corner[None]))[0][0]
     return tile
 
 

@@ -95,13 +95,17 @@ def seconds_per_step(start: Path, tiles: TileSet, plan: Plan, runtime: Runtime) 
 
 @torch.no_grad()
 def diversity(encoder: TileEncoder, images: Tensor) -> tuple[float, float]:
-    """Return the embeddings' variance over their mean square, and their effective rank."""
+    """Return the embeddings' variance over their mean square, and their effective rank.
+
+    That rank goes by singular values, not variances: healthy training also puts most of the
+    variance into a few directions.
+    """
     embeddings = torch.cat([encoder.whole(part) for part in images.split(16)]).cpu().double()
     if not embeddings.isfinite().all():
         return 0, 0
-    variances = torch.linalg.svdvals(embeddings - embeddings.mean(0)).square()
-    rank = torch.special.entr(variances / variances.sum()).sum().exp()
-    return float(variances.sum() / embeddings.square().sum()), float(rank)
+    values = torch.linalg.svdvals(embeddings - embeddings.mean(0))
+    rank = torch.special.entr(values / values.sum()).sum().exp()
+    return float(values.square().sum() / embeddings.square().sum()), float(rank)
 
 
 def _check(

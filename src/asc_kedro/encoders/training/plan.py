@@ -35,6 +35,10 @@ def plan_training(
     method = settings.chosen_method
     if method.endswith("_asc") and not augment.operations:
         raise UserError(f"backbone.method={method} needs augment.operations. Use dino or frozen.")
+    if method == "dino_asc" and (settings.asc_from, settings.distil_share) == (1, 0):
+        raise UserError(
+            "With backbone.asc_from=1 and distil_share=0, dino_asc is plain dino. Use that."
+        )
     batch = settings.batch_size or _batch_size(start, device)
     steps = settings.steps or min(MAX_STEPS, max(MIN_STEPS, math.ceil(PASSES * tiles / batch)))
     rate = settings.learning_rate * math.sqrt(batch / CPU_BATCH)

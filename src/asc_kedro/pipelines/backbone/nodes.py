@@ -13,7 +13,9 @@ def train(
     settings: BackboneSettings,
     augment: AugmentSettings,
     runtime: Runtime,
+    forecast: str,
 ) -> Encoders:
+    """`forecast` is an input so that the user has read it before the long work starts."""
     from asc_kedro.encoders.stage import prepare_encoders
 
     return prepare_encoders(folds, tiles, settings, augment, runtime)

@@ -11,7 +11,7 @@ def create_pipeline() -> Pipeline:
         [
             Node(
                 train,
-                ["folds", "tiles", "params:backbone", "params:augment", "params:runtime"],
+                ["folds", "tiles", "params:backbone", "params:augment", "params:runtime", "forecast"],
                 "encoders",
                 name="train",
             ),

@@ -2,26 +2,32 @@ from typing import Any
 
 import pandas as pd
 
-from asc_kedro.cohort.records import Cohort, Folds
+from asc_kedro.bags.records import Bags
+from asc_kedro.cohort.records import Annotations, Cohort, Folds
 from asc_kedro.report.predictions import join, metrics_table, predictions_table
+from asc_kedro.report.statistics import estimate, reported
 from asc_kedro.runtime.files import Files
 from asc_kedro.scoring.records import Fits
 
 
-def gather(*parts: Fits) -> Fits:
-    return Fits(
-        fits=tuple(fit for part in parts for fit in part.fits),
-        notes=tuple(note for part in parts for note in part.notes),
+def evaluate(
+    cohort: Cohort, annotations: Annotations, folds: Folds, bags: Bags, fits: Fits
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    from asc_kedro.report.tile_metrics import tile_aucs
+
+    results = list(join(cohort, folds, fits.fits))
+    return predictions_table(results), metrics_table(
+        results, tile_aucs(cohort, annotations, folds, bags, fits.fits)
     )
 
 
-def evaluate(cohort: Cohort, folds: Folds, fits: Fits) -> tuple[pd.DataFrame, pd.DataFrame]:
-    results = list(join(cohort, folds, fits.fits))
-    return predictions_table(results), metrics_table(results)
+def resample(cohort: Cohort, folds: Folds, fits: Fits) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return estimate(reported(list(join(cohort, folds, fits.fits))))
 
 
-def write_report(saved_encoder: Files, **findings: Any) -> Files:
-    """`saved_encoder` is an input so that it is in the folder by the time that is published."""
-    from asc_kedro.report.page import Findings, build_report
+def write_report(saved_encoder: Files, model: Files, **findings: Any) -> Files:
+    """The encoder and the model are inputs so that they are in the folder when it is published."""
+    from asc_kedro.report.findings import Findings
+    from asc_kedro.report.page import build_report
 
     return build_report(Findings(**findings))

@@ -1,34 +1,38 @@
 from kedro.pipeline import Node, Pipeline
 
 from asc_kedro.pipelines import stage
-from asc_kedro.pipelines.evaluation.nodes import evaluate, gather, write_report
+from asc_kedro.pipelines.evaluation.nodes import evaluate, resample, write_report
+from asc_kedro.scoring.records import gather
 
 FINDINGS = [
-    "cohort",
-    "folds",
-    "slides",
-    "consistency",
-    "consistency_table",
-    "saved_encoder",
-    "searches",
-    "trials",
-    "fits",
-    "predictions",
-    "metrics",
+    *("cohort", "tiles", "annotations", "cautions", "folds", "encoders", "saved_encoder"),
+    *("consistency", "consistency_table", "bags", "searches", "trials", "gallery_curve"),
+    *("retrievals", "model", "fits", "predictions", "metrics", "intervals", "differences"),
 ]
+SETTINGS = {
+    "study": "params:study",
+    "tile_settings": "params:tiles",
+    "mil_settings": "params:mil",
+}
 
 
 def create_pipeline() -> Pipeline:
     return stage(
         "evaluation",
         [
-            Node(gather, ["mil_fits", "search_fits", "inc_fits"], "fits", name="gather"),
+            Node(gather, ["parts", "final_fits"], "fits", name="gather"),
             Node(
-                evaluate, ["cohort", "folds", "fits"], ["predictions", "metrics"], name="evaluate"
+                evaluate,
+                ["cohort", "annotations", "folds", "bags", "fits"],
+                ["predictions", "metrics"],
+                name="evaluate",
+            ),
+            Node(
+                resample, ["cohort", "folds", "fits"], ["intervals", "differences"], name="resample"
             ),
             Node(
                 write_report,
-                {"study": "params:study", **{name: name for name in FINDINGS}},
+                SETTINGS | {name: name for name in FINDINGS},
                 "report",
                 name="write_report",
             ),

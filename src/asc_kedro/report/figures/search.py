@@ -1,36 +1,48 @@
-"""The search's progress, and the bounds that it chose."""
+"""The search's progress, the bounds that it chose, and which operations mattered."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from asc_kedro.report.figures.style import BLUE, FAINT, INK, MUTED, panels, svg
+from asc_kedro.report.figures.style import BLUE, FAINT, GREEN, INK, MUTED, RED, panels, svg
+from asc_kedro.runtime.arrays import Floats
 from asc_kedro.search.records import Search, Searches
 
 
 @svg
 def search_figure(searches: Searches, shipped: str) -> Figure:
     """Show the shipped fold's search, over the other folds' best so far and bounds."""
-    figure, (course, bounds) = panels(2, (4.6, 3.2))
     own = searches.folds[shipped]
-    others = [search for name, search in searches.folds.items() if name != shipped]
-    for search in others:
+    operations = list(own.winner.bounds)
+    figure, (course, bounds, effects) = panels(3, (3.2, max(3, 0.22 * len(operations) + 0.8)))
+    bounds.barh(operations, list(own.winner.bounds.values()), color=BLUE)
+    for search in (search for name, search in searches.folds.items() if name != shipped):
         course.plot(_best_so_far(search), color=FAINT, drawstyle="steps-post")
-        bounds.scatter(
-            list(search.winner.bounds.values()), list(search.winner.bounds), 12, MUTED, zorder=2
-        )
+        bounds.scatter(list(search.winner.bounds.values()), operations, 8, INK, zorder=2)
     for sobol, colour, label in ((True, MUTED, "Sobol"), (False, BLUE, "expected improvement")):
-        points = [(i, trial.loss) for i, trial in enumerate(own.trials) if trial.sobol == sobol]
-        if points:
+        if points := [
+            (index, trial.loss) for index, trial in enumerate(own.trials) if trial.sobol == sobol
+        ]:
             trials, losses = np.transpose(points)
-            course.scatter(trials, losses, s=12, color=colour, label=label, zorder=2)
+            course.scatter(trials, losses, s=10, color=colour, label=label, zorder=2)
     course.plot(_best_so_far(own), color=INK, drawstyle="steps-post", label="best so far")
     course.set(title="Progress", xlabel="Trial", ylabel="Validation loss")
-    course.legend()
-    bounds.barh(list(own.winner.bounds), list(own.winner.bounds.values()), color=BLUE)
+    course.legend(loc="upper right")
     bounds.set(title="Chosen bounds", xlabel="Largest magnitude", xlim=(0, 1.03))
-    bounds.invert_yaxis()
+    slopes = np.mean([_slopes(search) for search in searches.folds.values()], axis=0)
+    effects.barh(operations, slopes, color=[RED if slope > 0 else GREEN for slope in slopes])
+    effects.axvline(0, color=MUTED, lw=0.8)
+    effects.set(title="What mattered", xlabel="Change in loss from bound 0 to 1", yticks=[])
+    for panel in (bounds, effects):
+        panel.set_ylim(len(operations) - 0.4, -0.6)
     return figure
 
 
 def _best_so_far(search: Search) -> list[float]:
     return list(np.minimum.accumulate([trial.loss for trial in search.trials]))
+
+
+def _slopes(search: Search) -> Floats:
+    """Regress the trials' losses on their bounds."""
+    bounds = np.array([list(trial.bounds.values()) for trial in search.trials])
+    losses = np.array([trial.loss for trial in search.trials])
+    return np.asarray(np.linalg.lstsq(bounds - bounds.mean(0), losses - losses.mean())[0])

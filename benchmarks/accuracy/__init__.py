@@ -1,0 +1,1 @@
+"""Accuracy on cohorts that you supply."""

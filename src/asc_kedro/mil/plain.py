@@ -1,0 +1,36 @@
+"""Mean and max pooling of a linear classifier's tile logits.
+
+Shapes: bag (members, tiles, width); the slide's logits (members, 1, outputs).
+"""
+
+import torch
+from torch import Tensor
+
+from asc_kedro.mil.layers import Backward, Layers, Pooling, Shape, pick
+from asc_kedro.scoring.learner import Logits
+
+
+def shapes(width: int, outputs: int) -> dict[str, Shape]:
+    return {"tile": Shape(width, outputs)}
+
+
+def mean(layers: Layers, bag: Tensor) -> tuple[Logits, Backward]:
+    tiles = layers["tile"](bag)
+
+    def backward(d_slide: Tensor) -> None:
+        layers["tile"].learn(bag.mean(1, keepdim=True), d_slide)
+
+    return Logits(tiles.mean(1, keepdim=True), tiles), backward
+
+
+def maximum(layers: Layers, bag: Tensor) -> tuple[Logits, Backward]:
+    tiles = layers["tile"](bag)
+    top, critical = tiles.max(1)
+
+    def backward(d_slide: Tensor) -> None:
+        layers["tile"].learn(pick(bag, critical), torch.diag_embed(d_slide[:, 0]))
+
+    return Logits(top[:, None], tiles), backward
+
+
+MEAN, MAX = Pooling(shapes, mean), Pooling(shapes, maximum)

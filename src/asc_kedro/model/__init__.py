@@ -1,0 +1,1 @@
+"""The final model: blending, saving, loading and predicting."""

@@ -1,0 +1,102 @@
+"""A saved model, loaded: it scores a slide's embeddings by the classifiers that the study used."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.encoders.records import FILES, Encoder
+from asc_kedro.fewshot.learner import RetrievalLearner
+from asc_kedro.mil.learner import MilLearner
+from asc_kedro.mil.mean_pool import MeanPoolLearner
+from asc_kedro.model.novelty import Reference
+from asc_kedro.model.records import CARD, ENCODER, REFERENCE, ModelCard
+from asc_kedro.runtime.arrays import Floats, read_arrays
+from asc_kedro.runtime.digests import digest, file_digest
+from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.runtime.store import Entry
+from asc_kedro.scoring.learner import Learner
+from asc_kedro.scoring.records import sigmoid, to_scores
+from asc_kedro.slides.formats import SlideError
+
+LEARNERS: dict[str, type[Learner]] = {"mean_pool": MeanPoolLearner, "retrieval": RetrievalLearner}
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Shapes: slide (outputs,), calibrated; tiles (tiles, outputs), on the same scale."""
+
+    slide: Floats
+    tiles: Floats
+    novelty: float
+
+
+class Model:
+    def __init__(self, folder: Path, runtime: Runtime) -> None:
+        self.folder, self.card = folder, _read_card(folder)
+        self._device = runtime.hardware
+        self._parts = [
+            (
+                part.method,
+                LEARNERS.get(part.kind, MilLearner).load(folder / part.folder, self._device),
+            )
+            for part in self.card.parts
+        ]
+        means = read_arrays(folder / REFERENCE)["means"]
+        self._width, self._reference = means.shape[1], Reference(means)
+
+    @property
+    def encoder(self) -> Encoder | None:
+        if not self.card.encoder:
+            return None
+        content = digest({name: self.card.checksums[f"{ENCODER}/{name}"] for name in FILES})
+        entry = Entry(folder=self.folder / ENCODER, digest=content)
+        return Encoder(
+            model=self.card.encoder, method="frozen", entry=entry, augment=AugmentSettings()
+        )
+
+    def score(self, features: Floats) -> Scores:
+        """Score one slide from its embeddings, (tiles, width)."""
+        slide, tiles = defaultdict(list), defaultdict(list)
+        bag = torch.from_numpy(features).to(self._device.name)
+        for method, classifier in self._parts:
+            logits = classifier(bag)
+            slide[method].append(logits.slide.mean(0).cpu().numpy())
+            tiles[method].append(logits.tiles.cpu().numpy())
+        return Scores(
+            slide=to_scores(self.card.blend(slide)[None, None], self.card.task)[0],
+            tiles=sigmoid(self.card.blend(tiles)),
+            novelty=self._reference.novelty(features.mean(0, np.float32)),
+        )
+
+    def check_features(self, features: Floats, encoder: str | None) -> None:
+        """Refuse features that another encoder made. `encoder` is the name that their file records."""
+        card, cause = self.card, None
+        if features.shape[1] != self._width:
+            cause = f"they are {features.shape[1]} wide, and the model's {self._width}"
+        elif card.features and encoder not in card.features and (encoder or card.trained_encoder):
+            cause = f"the file names {encoder or 'no encoder'}, and the model {' or '.join(card.features)}"
+        elif not encoder or not card.features:
+            foreign = self._reference.is_foreign(features.mean(0, np.float32))
+            cause = "they point another way than all that the model has seen" if foreign else None
+        if cause:
+            raise SlideError(f"its features come from another encoder: {cause}")
+
+
+def _read_card(folder: Path) -> ModelCard:
+    if not (folder / CARD).is_file():
+        raise UserError(f"{folder} is not a model: it has no {CARD}. Name a study's model folder.")
+    try:
+        card = ModelCard.read(folder / CARD)
+    except (ValueError, KeyError) as error:
+        raise UserError(f"{folder / CARD} is damaged. Copy the model again.") from error
+    for name, checksum in card.checksums.items():
+        if not (folder / name).is_file() or file_digest(folder / name) != checksum:
+            raise UserError(
+                f"{folder / name} is missing or damaged. Copy the whole model folder again."
+            )
+    return card

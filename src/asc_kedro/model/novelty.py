@@ -1,0 +1,31 @@
+"""Noticing a slide that is unlike anything a model was fitted on."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from asc_kedro.runtime.arrays import Floats
+
+FLAG_ABOVE = 1.25
+
+
+class Reference:
+    """Holds the mean embedding, (slides, width), of each slide that the model has seen."""
+
+    def __init__(self, means: Floats) -> None:
+        self._scale = means.std(0) + 0.1 * means.std(0).mean() + 1e-12
+        self._known, self._typical = means / self._scale, means.mean(0)
+        apart = cdist(self._known, self._known)
+        self._loneliest = max(np.sort(apart, axis=1)[:, 1].max(), 1e-12)
+        self._least_aligned = min(map(self._alignment, means))
+
+    def novelty(self, mean: Floats) -> float:
+        """Measure the distance to the nearest known slide; 1 is the most that any of those has."""
+        return float(cdist([mean / self._scale], self._known).min() / self._loneliest)
+
+    def is_foreign(self, mean: Floats) -> bool:
+        """Tell another encoder's features, where the known means all point much the same way."""
+        return self._least_aligned > 0.3 and self._alignment(mean) < self._least_aligned / 3
+
+    def _alignment(self, mean: Floats) -> float:
+        lengths = np.linalg.norm(mean) * np.linalg.norm(self._typical)
+        return float(mean @ self._typical / max(lengths, 1e-12))

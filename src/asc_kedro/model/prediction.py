@@ -1,0 +1,66 @@
+"""Applying a model to new slides or features, by the study's own tiling and embedding."""
+
+from dataclasses import dataclass
+
+from asc_kedro.bags.importing import import_features
+from asc_kedro.bags.records import Bag
+from asc_kedro.cohort.records import Cohort
+from asc_kedro.encoders.bagging import Request, make_bags
+from asc_kedro.model.model import Model, Scores
+from asc_kedro.model.records import ModelCard
+from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.progress import progress
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.slides.formats import SlideError
+from asc_kedro.slides.records import Tiles
+from asc_kedro.slides.stage import tile_slides
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Each slide has either scores or a reason among `failures`."""
+
+    card: ModelCard
+    cohort: Cohort
+    tiles: Tiles
+    bags: dict[str, Bag]
+    scores: dict[str, Scores]
+    failures: dict[str, str]
+
+    def was_seen(self, slide: str) -> bool:
+        return self.tiles.content(slide) in self.card.seen
+
+
+def predict_cohort(model: Model, cohort: Cohort, runtime: Runtime) -> Predictions:
+    sources, encoder = [row.source for row in cohort.rows.values()], model.encoder
+    if not encoder and not all(source.features for source in sources):
+        raise UserError(
+            f"The model in {model.folder} was fitted on another tool's features, and cannot embed "
+            "slides. Give it features from the same encoder."
+        )
+    if runtime.precision == "auto" and model.card.precision == "float32":
+        runtime = runtime.model_copy(update={"precision": "fp32"})
+    tiles = tile_slides(sources, model.card.tiles, runtime, import_features(sources, runtime))
+    made: dict[str, Bag | UserError] = {
+        name: Bag.at(each.entry) for name, each in tiles.imported.items()
+    }
+    if encoder:
+        requests = [Request(encoder, name) for name in tiles.slides if name not in made]
+        made |= {request.slide: bag for request, bag in make_bags(requests, tiles, runtime).items()}
+    bags = {name: bag for name, bag in made.items() if isinstance(bag, Bag)}
+    failures = tiles.failures | {
+        name: str(error) for name, error in made.items() if name not in bags
+    }
+    scores = {}
+    with progress("Scoring", len(bags)) as advance:
+        for name, bag in bags.items():
+            try:
+                features = bag.features()
+                if name in tiles.imported:
+                    model.check_features(features, tiles.imported[name].facts.encoder)
+                scores[name] = model.score(features)
+            except SlideError as error:
+                failures[name] = str(error)
+            advance(1)
+    ordered = {name: scores[name] for name in cohort.rows if name in scores}
+    return Predictions(model.card, cohort, tiles, bags, ordered, failures)

@@ -1,0 +1,37 @@
+"""What a saved model says of itself."""
+
+from asc_kedro.cohort.records import Task
+from asc_kedro.model.blend import Blend
+from asc_kedro.runtime.records import Record
+from asc_kedro.slides.settings import TileSettings
+
+BLEND, CARD, REFERENCE, ENCODER = "blend.json", "model.json", "reference.safetensors", "encoder"
+
+
+class Part(Record):
+    """One fitted classifier, in `folder` within the model's."""
+
+    method: str
+    kind: str
+    folder: str
+
+
+class ModelCard(Record):
+    study: str
+    version: str
+    synthetic: bool
+    task: Task
+    tiles: TileSettings
+    precision: str
+    """Of the embeddings that it was fitted on."""
+    encoder: str | None
+    """The name of the encoder in the model's folder. A model fitted on features alone has none."""
+    features: tuple[str, ...]
+    """The encoder names that its feature files may record."""
+    trained_encoder: bool
+    blend: Blend
+    thresholds: tuple[float, ...]
+    parts: tuple[Part, ...]
+    seen: tuple[str, ...]
+    """The content hashes of the slides that it was fitted or calibrated on."""
+    checksums: dict[str, str]

@@ -1,0 +1,89 @@
+"""Gathering the shipped fold's final model into one movable folder."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from asc_kedro import __version__
+from asc_kedro.bags.records import Bag, Bags
+from asc_kedro.cohort.records import Folds
+from asc_kedro.encoders.records import Encoders
+from asc_kedro.model.blend import Blend
+from asc_kedro.model.records import BLEND, CARD, ENCODER, REFERENCE, ModelCard, Part
+from asc_kedro.model.stage import parts_of
+from asc_kedro.runtime.arrays import write_arrays
+from asc_kedro.runtime.files import Files
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.runtime.store import Job
+from asc_kedro.scoring.records import Fits
+from asc_kedro.slides.records import Tiles
+from asc_kedro.slides.settings import TileSettings
+
+
+def model_files(
+    study: str,
+    folds: Folds,
+    tiles: Tiles,
+    encoders: Encoders,
+    bags: Bags,
+    fits: Fits,
+    finals: Fits,
+    settings: TileSettings,
+    runtime: Runtime,
+) -> Files:
+    fold = folds.shipped
+    (final,) = (fit for fit in finals.fits if fit.fold == fold.name)
+    blend, encoder = Blend.read(final.model.folder / BLEND), encoders.folds.get(fold.name)
+    kept = [
+        fit for name, own in parts_of(fits, fold).items() if name in blend.weights for fit in own
+    ]
+    parts = [
+        Part(method=fit.method, kind=fit.kind, folder=f"parts/{fit.method}-{fit.seed}")
+        for fit in kept
+    ]
+    known = [bags[fold.name][slide] for slide in fold.targets]
+    job = Job(
+        "references", 1, {"bags": [bag.entry.digest for bag in known]}, partial(_write_means, known)
+    )
+    entries = {f"{part.folder}/": fit.model for part, fit in zip(parts, kept, strict=True)}
+    entries |= {
+        "": runtime.artifacts.fetch(job),
+        **({f"{ENCODER}/": encoder.entry} if encoder else {}),
+    }
+    names = {each.facts.encoder for each in tiles.imported.values()} | {
+        encoder.signature if encoder else None
+    }
+    card = ModelCard(
+        study=study,
+        version=__version__,
+        synthetic=folds.synthetic,
+        task=fold.task,
+        tiles=settings,
+        precision=runtime.hardware.precision,
+        encoder=encoder.model if encoder else None,
+        features=tuple(sorted(filter(None, names))),
+        trained_encoder=bool(encoder and encoder.history().phases),
+        blend=blend,
+        thresholds=final.thresholds or (),
+        parts=tuple(parts),
+        seen=tuple(sorted(map(tiles.content, fold.targets))),
+        checksums={
+            f"{at}{name}": own
+            for at, entry in entries.items()
+            for name, own in entry.checksums().items()
+        },
+    )
+    files: Files = {
+        f"{at}{name}": entry.folder / name
+        for at, entry in entries.items()
+        for name in entry.checksums()
+    }
+    return {**files, CARD: card.dumps().encode()}
+
+
+def _write_means(bags: list[Bag], folder: Path) -> None:
+    write_arrays(
+        folder / REFERENCE,
+        {"means": np.stack([bag.features().mean(0, np.float32) for bag in bags])},
+    )

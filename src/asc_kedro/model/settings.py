@@ -1,0 +1,28 @@
+"""How the final model decides, and what a prediction is run on."""
+
+from pathlib import Path
+
+from pydantic import Field
+
+from asc_kedro.runtime.records import Settings
+from asc_kedro.slides.settings import PLAUSIBLE_MPP, Mpp
+
+
+class FinalSettings(Settings):
+    """The final model."""
+
+    sensitivity: float | None = Field(default=None, gt=0, le=1)
+    """The share of positive check slides that the threshold must catch. By default it balances both errors."""
+
+
+class PredictSettings(Settings):
+    """Prediction."""
+
+    model: Path | None = None
+    """A study's `model` folder."""
+    slides: Path | None = None
+    """A slide or feature file, a folder of them, or a slide table."""
+    output: Path | None = None
+    """Where results go. By default, the study's `prediction` folder."""
+    mpp: Mpp | None = Field(default=None, ge=PLAUSIBLE_MPP[0], le=PLAUSIBLE_MPP[1])
+    """Microns per pixel, overriding the files'. A table's `mpp` column comes first."""

@@ -1,0 +1,80 @@
+"""Making each fold's final model from its other fits."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from asc_kedro.cohort.records import Fold, Folds
+from asc_kedro.model.blend import fit_blend
+from asc_kedro.model.records import BLEND
+from asc_kedro.model.settings import FinalSettings
+from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
+from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.runtime.store import Job
+from asc_kedro.scoring.records import FINAL, LOGITS, Fit, Fits, to_scores
+from asc_kedro.stats.thresholds import sensitivity_threshold
+
+MIL_SHARE = 2.0
+"""Of each MIL method in the blend, where `mean_pool` and `inc` have 1."""
+
+
+def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtime) -> Fits:
+    if settings.sensitivity and folds.shipped.task.kind == "multiclass":
+        raise UserError("final.sensitivity needs a positive class. Name one with cohort.positive.")
+    finals = []
+    for fold in folds.folds:
+        parts = parts_of(fits, fold)
+        inputs = {
+            "parts": {name: [fit.scores.digest for fit in own] for name, own in parts.items()},
+            "targets": [fold.targets[slide] for slide in fold.check],
+        }
+        entry = runtime.artifacts.fetch(Job("scores", 1, inputs, partial(_blend, parts, fold)))
+        fit = Fit(method=FINAL, fold=fold.name, seed=0, kind="blend", model=entry, scores=entry)
+        finals.append(fit.model_copy(update={"thresholds": _thresholds(fit, fold, settings)}))
+    return Fits(fits=tuple(finals))
+
+
+def parts_of(fits: Fits, fold: Fold) -> dict[str, list[Fit]]:
+    """Gather the seeds of the plain and the searched MIL, of `mean_pool` and of `inc`."""
+    parts = defaultdict(list)
+    for fit in fits.fits:
+        if fit.fold == fold.name and fit.method in (fit.kind, f"{fit.kind}+search", "inc"):
+            parts[fit.method].append(fit)
+    return dict(parts)
+
+
+def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
+    arrays = {
+        name: [read_arrays(fit.scores.folder / LOGITS) for fit in own]
+        for name, own in parts.items()
+    }
+
+    def of(key: str, reduce: Callable[[Floats], Floats]) -> dict[str, Sequence[Floats]]:
+        return {name: [reduce(seed[key]) for seed in own] for name, own in arrays.items()}
+
+    def over_heads(logits: Floats) -> Floats:
+        return np.asarray(logits.mean(1))
+
+    shares = {name: 1 if name in ("mean_pool", "inc") else MIL_SHARE for name in parts}
+    blend = fit_blend(of("check", over_heads), shares, fold.targets_of(fold.check) > 0)
+    blended = {
+        key: blend(of(key, np.asarray))
+        if key.startswith("tiles.")
+        else blend(of(key, over_heads))[:, None]
+        for key in next(iter(arrays.values()))[0]
+    }
+    write_arrays(folder / LOGITS, blended)
+    blend.write(folder / BLEND)
+
+
+def _thresholds(fit: Fit, fold: Fold, settings: FinalSettings) -> tuple[float, ...]:
+    """Cutting a calibrated score at the class's share of the check slides weighs both errors alike."""
+    truth = fold.targets_of(fold.check) > 0
+    if not settings.sensitivity:
+        return tuple(truth.mean(0).tolist())
+    outputs = zip(truth.T, to_scores(fit.logits()[0], fold.task).T, strict=True)
+    return tuple(sensitivity_threshold(*output, settings.sensitivity) for output in outputs)

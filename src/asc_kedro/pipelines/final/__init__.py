@@ -1,0 +1,1 @@
+"""One calibrated blend of the methods, saved as the model that ships."""

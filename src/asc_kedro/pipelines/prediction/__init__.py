@@ -1,0 +1,1 @@
+"""From a saved model and new slides to scores and heatmaps."""

@@ -1,0 +1,42 @@
+"""All that a study found, as the report needs it."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from asc_kedro.bags.records import Bags
+from asc_kedro.cohort.records import Annotations, Cohort, Folds
+from asc_kedro.encoders.records import Consistency, Encoders
+from asc_kedro.fewshot.records import Examples
+from asc_kedro.mil.settings import MilSettings
+from asc_kedro.scoring.records import Fits
+from asc_kedro.search.records import Searches
+from asc_kedro.slides.records import Tiles
+from asc_kedro.slides.settings import TileSettings
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Each field is the catalog's dataset of that name."""
+
+    study: str
+    tile_settings: TileSettings
+    mil_settings: MilSettings
+    cohort: Cohort
+    tiles: Tiles
+    annotations: Annotations
+    cautions: tuple[str, ...]
+    folds: Folds
+    encoders: Encoders
+    consistency: Consistency
+    consistency_table: pd.DataFrame
+    bags: Bags
+    searches: Searches
+    trials: pd.DataFrame
+    gallery_curve: Fits
+    retrievals: Examples
+    fits: Fits
+    predictions: pd.DataFrame
+    metrics: pd.DataFrame
+    intervals: pd.DataFrame
+    differences: pd.DataFrame

@@ -1,0 +1,66 @@
+"""What the report shows of INC: its grid, its gallery's size, and what it retrieved."""
+
+import pandas as pd
+from PIL import Image
+
+from asc_kedro.fewshot.records import EXAMPLE_TILES, TUNED, Examples, Retrieval
+from asc_kedro.report.findings import Findings
+from asc_kedro.report.pictures import encoded
+from asc_kedro.report.predictions import join
+from asc_kedro.runtime.arrays import read_arrays
+
+
+def grid_table(findings: Findings) -> pd.DataFrame:
+    """List every setting that each repeat tried."""
+    rows = [
+        {
+            "fold": fit.fold,
+            "seed": fit.seed,
+            "output": name,
+            **point.model_dump(),
+            "chosen": point == tuned.chosen,
+        }
+        for fit in findings.fits.fits
+        if fit.method == "inc"
+        for name, tuned in zip(
+            findings.cohort.task.outputs,
+            Retrieval.read(fit.model.folder / TUNED).outputs,
+            strict=True,
+        )
+        for point in tuned.grid
+    ]
+    return pd.DataFrame(rows)
+
+
+def first_grid(grid: pd.DataFrame) -> list[list[str]]:
+    """Format the first repeat's grid with one column a setting, in the order tried."""
+    keys = ["fold", "seed", "output"]
+    own = grid[(grid[keys] == grid[keys].iloc[0]).all(axis=1)]
+    formats = {
+        "k": ("k", "{}"),
+        "similarity": ("t", "{:.2f}"),
+        "temperature": ("Temperature", "{:g}"),
+        "auc": ("Check AUC", "{:.3f}"),
+    }
+    rows = [[name, *map(form.format, own[key])] for key, (name, form) in formats.items()]
+    return [["", *("chosen" if chosen else "" for chosen in own["chosen"])], *rows]
+
+
+def gallery_table(findings: Findings) -> pd.DataFrame:
+    """Give the test AUC at each number of gallery slides that a fold could supply."""
+    rows = []
+    for fit in findings.gallery_curve.fits:
+        slides = max(tuned.slides for tuned in Retrieval.read(fit.model.folder / TUNED).outputs)
+        for result in join(findings.cohort, findings.folds, [fit]):
+            if result.split == "test" and (measured := result.measure()):
+                rows.append((fit.method, fit.fold, fit.seed, slides, measured["auc"][0]))
+    return (
+        pd.DataFrame(rows, columns=["method", "fold", "seed", "slides", "auc"])
+        .dropna()
+        .drop_duplicates()
+    )
+
+
+def example_tiles(examples: Examples) -> dict[str, bytes]:
+    arrays = read_arrays(examples.tiles.folder / EXAMPLE_TILES) if examples.tiles else {}
+    return {key: encoded(Image.fromarray(pixels)) for key, pixels in arrays.items()}
