@@ -16,5 +16,8 @@ mil:
   start: orthogonal
   standardise: false
 
+search:
+  reach: 1
+
 augment:
   operations: [ShearX, ShearY, TranslateX, TranslateY, Rotate, Solarize, Contrast, Color, Brightness, Sharpness]

@@ -9,8 +9,9 @@ tiles:
   mpp: 1.0
 
 backbone:
+  method: distil_asc
   input_size: 64
-  steps: 40
+  steps: 60
   consistency_tiles: 48
 
 mil:

@@ -1,6 +1,6 @@
 """Which operations make a tile's views."""
 
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -33,8 +33,8 @@ ONE_SIDED = ("Solarize", "Blur")
 class AugmentSettings(Settings):
     """The operations."""
 
-    operations: tuple[Operation, ...] = PUBLISHED
-    """Each gives a training tile one more view, and the search one more bound."""
+    operations: tuple[Operation, ...] = get_args(Operation)
+    """The paper's ten, and four of ours. Each gives a training tile one more view, and the search one more bound."""
     negated: tuple[Operation, ...] = ()
     """The operations whose sign is -1. A negated `Brightness` darkens."""
     fill: Fill = "white"

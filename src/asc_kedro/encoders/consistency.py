@@ -39,6 +39,7 @@ def measure(embedder: Embedder, tiles: TileSet, count: int, folder: Path) -> Non
     pixels = tiles.sample(count, np.random.default_rng(0))
     operations = embedder.encoder.augment.operations
     original = embedder.embed(pixels, [(None, 0)])[0]
+    fullest = pixels[[np.quantile(pixels, 0.9, axis=(1, 2, 3)).argmin()]]
     errors, displacements = {}, {}
     paths, samples = [], []
     with progress("Operations", len(operations)) as advance:
@@ -47,7 +48,7 @@ def measure(embedder: Embedder, tiles: TileSet, count: int, folder: Path) -> Non
             errors[str(operation)] = error(original, strong, torch.stack(between))
             displacements[str(operation)] = displacement(original, strong)
             paths.append(_paths(embedder, pixels[:PATH_TILES], operation))
-            images = to_images(pixels[:1]).expand(SAMPLE_STEPS, -1, -1, -1).contiguous()
+            images = to_images(fullest).expand(SAMPLE_STEPS, -1, -1, -1).contiguous()
             magnitudes = torch.linspace(0, 1, SAMPLE_STEPS)
             samples.append(
                 to_pixels(apply(images, operation, magnitudes, embedder.encoder.augment))

@@ -8,12 +8,34 @@ import torch
 from torch import Tensor
 
 from asc_kedro.fewshot.records import GALLERY, TUNED, Retrieval
-from asc_kedro.fewshot.retrieval import Anchored, Gallery, unit
+from asc_kedro.fewshot.retrieval import Anchored, Gallery
+from asc_kedro.fewshot.space import Space
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.tensors import read_tensors
 from asc_kedro.scoring.learner import Logits
 
-PARTS = ("positives", "negatives", "centre")
+
+@dataclass(frozen=True)
+class Stored:
+    """One output's gallery as it is saved: embeddings as bags hold them, and their space."""
+
+    positives: Tensor
+    negatives: Tensor
+    space: Space
+
+    @classmethod
+    def among(cls, tensors: dict[str, Tensor], output: int) -> "Stored":
+        own = {
+            key.split(".")[1]: each for key, each in tensors.items() if key.startswith(f"{output}.")
+        }
+        return cls(own.pop("positives"), own.pop("negatives"), Space(**own))
+
+    def tensors(self, output: int) -> dict[str, Tensor]:
+        own = {"positives": self.positives, "negatives": self.negatives, **vars(self.space)}
+        return {f"{output}.{name}": tensor for name, tensor in own.items()}
+
+    def gallery(self) -> Gallery:
+        return Gallery(self.space(self.positives), self.space(self.negatives))
 
 
 def pooled(features: Tensor, pool: Literal["mean", "max"] | None) -> Tensor:
@@ -27,10 +49,9 @@ def pooled(features: Tensor, pool: Literal["mean", "max"] | None) -> Tensor:
 
 
 def anchored(
-    features: Tensor, gallery: Gallery, ks: list[int], anchors: int, device: Device
+    queries: Tensor, gallery: Gallery, ks: list[int], anchors: int, device: Device
 ) -> list[Anchored]:
     """Search the gallery once, and find the slide's anchors for each k."""
-    queries = unit(features, gallery.centre)
     return [
         Anchored.of(queries, logits, anchors) for logits in gallery.tile_logits(queries, ks, device)
     ]
@@ -39,6 +60,7 @@ def anchored(
 @dataclass(frozen=True)
 class RetrievalClassifier:
     retrieval: Retrieval
+    spaces: list[Space]
     galleries: list[Gallery]
     device: Device
 
@@ -48,17 +70,20 @@ class RetrievalClassifier:
             Retrieval.read(folder / TUNED),
             read_tensors(folder / GALLERY, device.name),
         )
-        galleries = [
-            Gallery.around(*(tensors[f"{output}.{part}"] for part in PARTS))
-            for output in range(len(retrieval.outputs))
-        ]
-        return cls(retrieval, galleries, device)
+        stored = [Stored.among(tensors, output) for output in range(len(retrieval.outputs))]
+        return cls(
+            retrieval, [own.space for own in stored], [own.gallery() for own in stored], device
+        )
 
     def __call__(self, features: Tensor) -> Logits:
         slide, tiles = [], []
         query = pooled(features, self.retrieval.pool)
-        for tuned, gallery in zip(self.retrieval.outputs, self.galleries, strict=True):
-            (own,) = anchored(query, gallery, [tuned.chosen.k], self.retrieval.anchors, self.device)
+        for tuned, space, gallery in zip(
+            self.retrieval.outputs, self.spaces, self.galleries, strict=True
+        ):
+            (own,) = anchored(
+                space(query), gallery, [tuned.chosen.k], self.retrieval.anchors, self.device
+            )
             score = own.score(tuned.chosen.similarity, tuned.chosen.temperature)
             slide.append(tuned.scale * (score - tuned.threshold))
             tiles.append(tuned.scale * (own.logits - tuned.threshold))

@@ -7,10 +7,9 @@ import numpy as np
 
 from asc_kedro.bags.memory import FoldBags
 from asc_kedro.fewshot.classifier import RetrievalClassifier, anchored
-from asc_kedro.fewshot.galleries import select
+from asc_kedro.fewshot.galleries import Draw, select
 from asc_kedro.fewshot.neighbours import nearest
 from asc_kedro.fewshot.records import EXAMPLE_TILES, EXAMPLES, Example, Examples, Neighbour
-from asc_kedro.fewshot.retrieval import unit
 from asc_kedro.fewshot.settings import GallerySettings
 from asc_kedro.runtime.arrays import write_arrays
 from asc_kedro.runtime.store import Job
@@ -45,10 +44,11 @@ def _write(fit: Fit, data: FoldBags, tiles: Tiles, settings: GallerySettings, fo
     pixels = {}
     for index in dict.fromkeys(ranking[[0, len(ranking) // 3, -1]].tolist()):
         slide, output = fold.test[index], int(logits[index].argmax())
-        gallery, k = classifier.galleries[output], classifier.retrieval.outputs[output].chosen.k
-        anchor = int(anchored(data.features(slide), gallery, [k], 1, data.device)[0].anchors)
-        query = unit(data.features(slide)[anchor : anchor + 1], gallery.centre)
-        selection = select(data, fold.train, output, fit.seed, settings)
+        gallery, chosen = classifier.galleries[output], classifier.retrieval.outputs[output].chosen
+        queries = classifier.spaces[output](data.features(slide))
+        anchor = int(anchored(queries, gallery, [chosen.k], 1, data.device)[0].anchors)
+        query = queries[anchor : anchor + 1]
+        selection = select(data, fold.train, Draw(output, fit.seed, chosen.flatten), settings)
         shown, sides = [(slide, anchor)], []
         for keys, rows in (
             (gallery.positives, selection.positives),

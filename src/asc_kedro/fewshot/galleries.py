@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,6 +23,14 @@ from asc_kedro.slides.annotations.labels import NEGATIVE, POSITIVE
 DRAWN_SHARE, FEWEST, MOST = 0.8, 8, 32
 SMALL_LESION = 0.25
 SELECTION = "selection.safetensors"
+
+
+class Draw(NamedTuple):
+    """Which gallery: for what output, from what seed, and in how flat a space tile labels are inferred."""
+
+    output: int
+    seed: int
+    flatten: int = 0
 
 
 @dataclass(frozen=True)
@@ -43,15 +52,15 @@ def gallery_recipe(data: FoldBags, settings: GallerySettings) -> list[object]:
 
 
 def select(
-    data: FoldBags, slides: tuple[str, ...], output: int, seed: int, settings: GallerySettings
+    data: FoldBags, slides: tuple[str, ...], draw: Draw, settings: GallerySettings
 ) -> Selection:
     """Draw one output's gallery. It is stored, since INC and its baselines share it."""
     inputs = {
         "slides": data.identity(slides),
-        "draw": [output, seed],
+        "draw": draw,
         "gallery": gallery_recipe(data, settings),
     }
-    job = Job("galleries", 1, inputs, partial(_select, data, slides, output, seed, settings))
+    job = Job("galleries", 1, inputs, partial(_select, data, slides, draw, settings))
     return Selection(**read_arrays(data.runtime.artifacts.fetch(job).folder / SELECTION))
 
 
@@ -77,30 +86,30 @@ def annotated(data: FoldBags, slides: tuple[str, ...], output: int) -> dict[int,
     return known
 
 
-def draw_negative(
-    data: FoldBags, slides: tuple[str, ...], output: int, seed: int, count: int
-) -> list[int]:
-    places = np.flatnonzero(data.fold.targets_of(slides)[:, output] == 0)
+def draw_negative(data: FoldBags, slides: tuple[str, ...], draw: Draw, count: int) -> list[int]:
+    places = np.flatnonzero(data.fold.targets_of(slides)[:, draw.output] == 0)
     return sorted(
-        np.random.default_rng([seed, output, NEGATIVE]).permutation(places)[:count].tolist()
+        np.random.default_rng([draw.seed, draw.output, NEGATIVE])
+        .permutation(places)[:count]
+        .tolist()
     )
 
 
 def _select(
     data: FoldBags,
     slides: tuple[str, ...],
-    output: int,
-    seed: int,
+    draw: Draw,
     settings: GallerySettings,
     folder: Path,
 ) -> None:
-    rng, labels = np.random.default_rng([seed, output, POSITIVE]), annotated(data, slides, output)
-    positive = np.flatnonzero(data.fold.targets_of(slides)[:, output]).tolist()
+    rng = np.random.default_rng([draw.seed, draw.output, POSITIVE])
+    labels = annotated(data, slides, draw.output)
+    positive = np.flatnonzero(data.fold.targets_of(slides)[:, draw.output]).tolist()
     eligible = _eligible(labels, settings) if labels else positive
     count = settings.slides or min(MOST, max(FEWEST, math.ceil(DRAWN_SHARE * len(eligible))))
     drawn = sorted(rng.permutation(eligible)[:count].tolist())
     wanted = count if settings.negative_slides is None else settings.negative_slides
-    negative = draw_negative(data, slides, output, seed, wanted if labels else wanted or count)
+    negative = draw_negative(data, slides, draw, wanted if labels else wanted or count)
     sizes = {place: data.bags[slides[place]].summary.count for place in drawn + negative}
     clean = {place: np.arange(sizes[place]) for place in negative}
     if labels:
@@ -112,7 +121,7 @@ def _select(
         tiles = {place: rows[rows[:, 0] == place] for place in drawn}
         normal = gather(data, slides, _sample(clean, settings.max_tiles, rng))
         found = infer_positives(
-            [gather(data, slides, own) for own in tiles.values()], normal, data.device
+            [gather(data, slides, own) for own in tiles.values()], normal, draw.flatten, data.device
         )
         sides = [{place: tiles[place][own, 1] for place, own in zip(drawn, found, strict=True)}, {}]
     selection = Selection(

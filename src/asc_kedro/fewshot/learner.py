@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 
 from asc_kedro.bags.memory import FoldBags
-from asc_kedro.fewshot.classifier import PARTS, RetrievalClassifier, anchored, pooled
-from asc_kedro.fewshot.galleries import draw_negative, gallery_recipe, gather, select
-from asc_kedro.fewshot.records import GALLERY, TUNED, Retrieval, Tuned
-from asc_kedro.fewshot.retrieval import Anchored, Gallery, centre_of, unit
+from asc_kedro.fewshot.classifier import RetrievalClassifier, Stored, anchored, pooled
+from asc_kedro.fewshot.galleries import Draw, draw_negative, gallery_recipe, gather, select
+from asc_kedro.fewshot.records import GALLERY, TUNED, GridPoint, Retrieval, Tuned
+from asc_kedro.fewshot.retrieval import Anchored
 from asc_kedro.fewshot.settings import IncSettings
+from asc_kedro.fewshot.space import Space
 from asc_kedro.fewshot.tuning import default_ks, default_similarities, sequential_grid
 from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
 from asc_kedro.runtime.device import Device
@@ -25,10 +26,10 @@ from asc_kedro.scoring.learner import Learner, fold_identity
 from asc_kedro.stats.thresholds import f1_threshold
 
 CHECK = "check.safetensors"
+TUNING = {"centre", "flatten", "k", "similarity", "temperature", "anchors"}
 POOLS: dict[str, Literal["mean", "max"]] = {"knn_mean": "mean", "knn_max": "max"}
-SLIDE_NEIGHBOURS = 5
-ANCHOR_ALONE = 2.0
-"""No similarity exceeds this, so only the anchor counts."""
+UNTUNED = {"flatten": (0,), "k": (5,), "similarity": (2.0,), "temperature": (1.0,), "anchors": 1}
+"""For the baselines. No similarity exceeds 2, so only the best tile counts."""
 
 
 @dataclass
@@ -42,17 +43,20 @@ class RetrievalLearner(Learner):
     settings: IncSettings
     kind = "retrieval"
 
+    def __post_init__(self) -> None:
+        if self.method != "inc":
+            self.settings = self.settings.model_copy(
+                update={**UNTUNED, "centre": self.method == "simpleshot"}
+            )
+
     @property
     def parameters(self) -> dict[str, float | str]:
         return {"gallery_slides": self.settings.slides or "auto", "preset": self.settings.preset}
 
     def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
-        tuning = self.settings.model_dump(
-            include={"centre", "k", "similarity", "temperature", "anchors"}
-        )
         return {
             "revision": 1,
-            "method": [self.method, tuning if self.method == "inc" else None],
+            "method": [self.method, self.settings.model_dump(include=TUNING)],
             "gallery": gallery_recipe(data, self.settings.gallery),
             "seed": seed,
         }
@@ -72,59 +76,55 @@ class RetrievalLearner(Learner):
         tensors: dict[str, Tensor] = {}
         outputs, logits = [], []
         for output in range(len(data.fold.task.outputs)):
-            sides, slides = self._sides(data, data.fold.train, output, seed)
-            tuned, scores = self._tune(data, output, seed, slides, (len(sides[0]), len(sides[1])))
+            grids = [
+                self._tune(data, Draw(output, seed, flatten)) for flatten in self.settings.flatten
+            ]
+            chosen, _, scores = max(grids, key=lambda grid: grid[0].auc)
+            stored, slides = self._gallery(
+                data, data.fold.train, Draw(output, seed, chosen.flatten)
+            )
+            tuned = Tuned(
+                chosen=chosen,
+                grid=tuple(point for grid in grids for point in grid[1]),
+                threshold=f1_threshold(
+                    data.fold.targets_of(data.fold.check)[:, output] > 0, scores
+                ),
+                scale=2 / max(float(scores.std()), 1e-6),
+                slides=slides,
+            )
             outputs.append(tuned)
             logits.append(tuned.scale * (scores - tuned.threshold))
-            tensors |= {
-                f"{output}.{part}": tensor for part, tensor in zip(PARTS, sides, strict=True)
-            }
+            tensors |= stored.tensors(output)
         write_tensors(folder / GALLERY, tensors)
         write_arrays(folder / CHECK, {"logits": np.stack(logits, 1)[:, None]})
-        Retrieval(outputs=tuple(outputs), anchors=self._anchors, pool=POOLS.get(self.method)).write(
-            folder / TUNED
-        )
+        Retrieval(
+            outputs=tuple(outputs), anchors=self.settings.anchors, pool=POOLS.get(self.method)
+        ).write(folder / TUNED)
 
-    def _tune(
-        self, data: FoldBags, output: int, seed: int, slides: int, tiles: tuple[int, int]
-    ) -> tuple[Tuned, Floats]:
-        settings, is_inc = self.settings, self.method == "inc"
-        ks = (
-            list(dict.fromkeys(settings.k or default_ks(tiles[0])))
-            if is_inc
-            else [SLIDE_NEIGHBOURS]
-        )
+    def _tune(self, data: FoldBags, draw: Draw) -> tuple[GridPoint, list[GridPoint], Floats]:
+        settings, fold = self.settings, data.fold
+        positives = len(select(data, fold.train, draw, settings.gallery).positives)
+        ks = list(dict.fromkeys(settings.k or default_ks(positives)))
         checked: dict[int, list[Anchored]] = {k: [] for k in ks}
-        for pair in data.fold.pairs:
-            gallery = Gallery.around(*self._sides(data, pair.fit, output, seed)[0])
+        for pair in fold.pairs:
+            stored, _ = self._gallery(data, pair.fit, draw)
+            gallery = stored.gallery()
             for slide in pair.check:
-                query = pooled(data.features(slide), POOLS.get(self.method))
+                queries = stored.space(pooled(data.features(slide), POOLS.get(self.method)))
                 for k, own in zip(
-                    ks, anchored(query, gallery, ks, self._anchors, data.device), strict=True
+                    ks, anchored(queries, gallery, ks, settings.anchors, data.device), strict=True
                 ):
                     checked[k].append(own)
-        truth = data.fold.targets_of(data.fold.check)[:, output] > 0
+        truth = fold.targets_of(fold.check)[:, draw.output] > 0
         similarities = settings.similarity or default_similarities(checked[ks[0]])
-        grid = (similarities, settings.temperature) if is_inc else ([ANCHOR_ALONE], [1.0])
-        chosen, tried, scores = sequential_grid(checked, truth, *grid)
-        tuned = Tuned(
-            chosen=chosen,
-            grid=tuple(tried),
-            threshold=f1_threshold(truth, scores),
-            scale=2 / max(float(scores.std()), 1e-6),
-            slides=slides,
-            tiles=tiles,
-        )
-        return tuned, scores
+        return sequential_grid(checked, truth, similarities, settings.temperature, draw.flatten)
 
-    def _sides(
-        self, data: FoldBags, slides: tuple[str, ...], output: int, seed: int
-    ) -> tuple[tuple[Tensor, Tensor, Tensor], int]:
-        """Return a gallery's positives, negatives and centre, and its number of positive slides."""
-        selection = select(data, slides, output, seed, self.settings.gallery)
+    def _gallery(self, data: FoldBags, slides: tuple[str, ...], draw: Draw) -> tuple[Stored, int]:
+        """Return a gallery, and its number of positive slides."""
+        selection = select(data, slides, draw, self.settings.gallery)
         count = len(selection.slides)
         if pool := POOLS.get(self.method):
-            places = selection.slides, draw_negative(data, slides, output, seed, count)
+            places = selection.slides, draw_negative(data, slides, draw, count)
             sides = [
                 torch.cat([pooled(data.features(slides[p]), pool) for p in own]) for own in places
             ]
@@ -132,12 +132,7 @@ class RetrievalLearner(Learner):
             sides = [
                 gather(data, slides, rows) for rows in (selection.positives, selection.negatives)
             ]
-        centred = self.settings.centre if self.method == "inc" else self.method == "simpleshot"
-        centre = centre_of(*sides) * centred
+        space = Space.of(*sides, centred=self.settings.centre, flatten=draw.flatten)
         if self.method in ("prototype", "simpleshot"):
-            sides = [unit(side, centre).mean(0, keepdim=True) + centre for side in sides]
-        return (sides[0], sides[1], centre), count
-
-    @property
-    def _anchors(self) -> int:
-        return self.settings.anchors if self.method == "inc" else 1
+            sides = [space(side).mean(0, keepdim=True) + space.centre for side in sides]
+        return Stored(sides[0], sides[1], space), count

@@ -16,6 +16,7 @@ TUNED, GALLERY, EXAMPLE_TILES, EXAMPLES = (
 class GridPoint(Record):
     """One setting, and its AUC on the check slides."""
 
+    flatten: int
     k: int
     similarity: float
     temperature: float
@@ -30,7 +31,6 @@ class Tuned(Record):
     threshold: float
     scale: float
     slides: int
-    tiles: tuple[int, int]
 
 
 class Retrieval(Record):

@@ -17,40 +17,23 @@ class Setting(NamedTuple):
     temperature: float
 
 
-def unit(features: Tensor, centre: Tensor | float = 0) -> Tensor:
-    """Centre, and scale to unit length, in fp32."""
-    centred = features.to(torch.float32, copy=True).sub_(centre)
-    return centred.div_(centred.norm(dim=1, keepdim=True).clamp_(min=1e-12))
-
-
-def centre_of(*sides: Tensor) -> Tensor:
-    total = torch.stack([side.sum(0, dtype=torch.float32) for side in sides]).sum(0)
-    return total / sum(map(len, sides))
-
-
 @dataclass(frozen=True)
 class Gallery:
-    """Positive and negative tiles, (count, width), already centred and of unit length."""
+    """Positive and negative tiles, (count, width), of unit length."""
 
     positives: Tensor
     negatives: Tensor
-    centre: Tensor | float = 0
 
     def __post_init__(self) -> None:
         for side, tiles in (("positive", self.positives), ("negative", self.negatives)):
             if not len(tiles):
                 raise UserError(f"INC's gallery has no {side} tile, so nothing can be told apart.")
 
-    @classmethod
-    def around(cls, positives: Tensor, negatives: Tensor, centre: Tensor | float) -> "Gallery":
-        """Make a gallery of embeddings as they are stored."""
-        return cls(unit(positives, centre), unit(negatives, centre), centre)
-
     def tile_logits(self, queries: Tensor, ks: list[int], device: Device) -> Tensor:
         """Take the mean of the k highest similarities to positives, less the same for negatives.
 
         A side with fewer than k tiles gives the mean of all. One search serves every k.
-        Shapes: queries (tiles, width), from `unit`; result (len(ks), tiles).
+        Shapes: queries (tiles, width), of unit length; result (len(ks), tiles).
         """
         near, far = (
             nearest(queries, side, max(ks), device)[0] for side in (self.positives, self.negatives)

@@ -15,6 +15,7 @@ PUBLISHED = {
     "lesion_tiles": (1000, 3000),
     "max_tiles": 10_000_000,
     "centre": False,
+    "flatten": (0,),
     "anchors": 1,
     "temperature": (10, 5, 20, 30, 40),
     "k": (20, 5, 10, 30, 40),
@@ -44,6 +45,8 @@ class IncSettings(GallerySettings):
     """How many galleries are drawn. Each is reported as a seed."""
     centre: bool = True
     """Subtract the gallery's mean before normalising."""
+    flatten: tuple[Annotated[int, Field(ge=0)], ...] = Field(default=(16, 0), min_length=1)
+    """How many of the gallery's widest directions are narrowed to the width of the next."""
     k: tuple[Count, ...] | None = Field(default=None, min_length=1)
     """Neighbours on each side. By default, around a third of the square root of the positive tiles."""
     similarity: tuple[float, ...] | None = Field(default=None, min_length=1)
@@ -64,7 +67,7 @@ class IncSettings(GallerySettings):
             return given
         single = [
             key
-            for key in ("k", "similarity", "temperature")
+            for key in ("flatten", "k", "similarity", "temperature")
             if isinstance(given.get(key), int | float)
         ]
         preset = PUBLISHED if given.get("preset") == "published" else {}

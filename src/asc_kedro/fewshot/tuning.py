@@ -30,11 +30,12 @@ def sequential_grid(
     truth: Mask,
     similarities: Sequence[float],
     temperatures: Sequence[float],
+    flatten: int = 0,
 ) -> tuple[GridPoint, list[GridPoint], Floats]:
     """Return the best setting, all that were tried, and the best one's scores.
 
-    `slides` holds the check slides for each k. Each list starts from its first value, which a
-    tie leaves in place.
+    `slides` holds the check slides for each k, in a space of the given flatness. Each list starts
+    from its first value, which a tie leaves in place.
     """
     best = Setting(next(iter(slides)), similarities[0], temperatures[0])
     scores: dict[Setting, Floats] = {}
@@ -51,6 +52,7 @@ def sequential_grid(
     best = max((best._replace(similarity=each) for each in similarities), key=quality)
     best = max((best._replace(temperature=each) for each in temperatures), key=quality)
     points = {
-        setting: GridPoint(**setting._asdict(), auc=quality(setting)) for setting in list(scores)
+        setting: GridPoint(flatten=flatten, **setting._asdict(), auc=quality(setting))
+        for setting in list(scores)
     }
     return points[best], list(points.values()), scores[best]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from asc_kedro.fewshot.neighbours import nearest
-from asc_kedro.fewshot.retrieval import Gallery, centre_of
+from asc_kedro.fewshot.space import Space
 from asc_kedro.runtime.arrays import Mask
 from asc_kedro.runtime.device import Device
 from asc_kedro.stats.thresholds import otsu_threshold
@@ -13,16 +13,18 @@ K = 5
 BAND = 0.1
 
 
-def infer_positives(slides: list[Tensor], negatives: Tensor, device: Device) -> list[Mask]:
+def infer_positives(
+    slides: list[Tensor], negatives: Tensor, flatten: int, device: Device
+) -> list[Mask]:
     """Find the positive tiles of positive slides, given tiles of negative ones.
 
     In each slide, the tiles least like the negatives are seeds. Every tile is then scored against
     the other slides' seeds less the negatives and cut again; those clear of the cut are positive.
     The others do not join the negatives: where a class fills its slides, they would be wrong.
     """
-    everything = Gallery.around(torch.cat(slides), negatives, centre_of(*slides, negatives))
-    units = everything.positives.split([len(slide) for slide in slides])
-    usual = [nearest(tiles, everything.negatives, K, device)[0].mean(1) for tiles in units]
+    space = Space.of(*slides, negatives, flatten=flatten)
+    units, normal = [space(slide) for slide in slides], space(negatives)
+    usual = [nearest(tiles, normal, K, device)[0].mean(1) for tiles in units]
     seeds = [tiles[own <= _cut(own)] for tiles, own in zip(units, usual, strict=True)]
     positives = []
     for index, tiles in enumerate(units):

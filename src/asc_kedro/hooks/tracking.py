@@ -63,7 +63,7 @@ def _tuned(fit: Fit) -> dict[str, object]:
     outputs = Retrieval.read(fit.model.folder / TUNED).outputs if fit.method == "inc" else ()
     return {
         key: ", ".join(str(getattr(own.chosen, key)) for own in outputs)
-        for key in ("k", "similarity", "temperature")
+        for key in ("flatten", "k", "similarity", "temperature")
         if outputs
     }
 

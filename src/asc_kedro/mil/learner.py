@@ -50,6 +50,7 @@ class MilLearner(UntunedLearner):
     method: str
     training: Training
     bounds: dict[str, float] = field(default_factory=dict)
+    reach: float = 1
     only: str | None = None
 
     def __post_init__(self) -> None:
@@ -60,7 +61,7 @@ class MilLearner(UntunedLearner):
         return {**self.training.model_dump(), **self.bounds}
 
     def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
-        bounds = [self.bounds.get(operation, 0.0) for operation in data.operations]
+        bounds = [self.reach * self.bounds.get(operation, 0.0) for operation in data.operations]
         return {
             **training_recipe(self.training, data),
             "bounds": bounds,

@@ -6,11 +6,13 @@ from pydantic import Field
 
 from asc_kedro.runtime.records import Settings
 
+PoolingName = Literal["dsmil", "abmil", "mean", "max"]
+
 
 class Training(Settings):
     """What a single training depends on."""
 
-    model: Literal["dsmil", "abmil", "mean", "max"] = "dsmil"
+    model: PoolingName = "dsmil"
     """The pooling."""
     epochs: int = Field(default=50, ge=1)
     learning_rate: float = Field(default=5e-4, gt=0)
@@ -26,6 +28,8 @@ class Training(Settings):
 class MilSettings(Training):
     """MIL classifiers."""
 
+    others: tuple[PoolingName, ...] = ("abmil",)
+    """Further poolings, which are trained without the search and join the final blend."""
     seeds: int = Field(default=5, ge=1, le=1000)
     """How many independently trained models are reported for each method."""
 

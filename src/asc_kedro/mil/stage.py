@@ -14,11 +14,16 @@ from asc_kedro.scoring.records import Fits
 
 
 def fit_mil(folds: Folds, bags: Bags, settings: MilSettings, runtime: Runtime) -> Fits:
-    """Fit `mean_pool`, and the pooling with all bounds at 0 and at 1."""
+    """Fit `mean_pool`, the pooling with all bounds at 0 and at 1, and the other poolings."""
     learners = [MilLearner(settings.model, settings.training)]
     if bags.operations:
         full = dict.fromkeys(bags.operations, 1.0)
         learners.append(MilLearner(f"{settings.model}+interpolate", settings.training, full))
+    learners += [
+        MilLearner(name, settings.training.model_copy(update={"model": name}))
+        for name in dict.fromkeys(settings.others)
+        if name != settings.model
+    ]
 
     def work() -> Iterator[tuple[Learner, FoldBags, int]]:
         for fold in folds.folds:

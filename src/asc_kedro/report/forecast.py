@@ -125,7 +125,11 @@ def _training(
         len(own) for fold in folds for own in {fold.train, *(pair.fit for pair in fold.pairs)}
     )
     seconds["MIL"] = (
-        step_seconds(1) * study.mil.epochs * fitted * study.mil.seeds * (3 if searched else 1)
+        step_seconds(1)
+        * study.mil.epochs
+        * fitted
+        * study.mil.seeds
+        * (len({study.mil.model, *study.mil.others}) + 2 * searched)
     )
     if searched:
         search, visits = (

@@ -33,12 +33,12 @@ def grid_table(findings: Findings) -> pd.DataFrame:
 
 
 def first_grid(grid: pd.DataFrame) -> list[list[str]]:
-    """Format the first repeat's grid with one column a setting, in the order tried."""
-    keys = ["fold", "seed", "output"]
-    own = grid[(grid[keys] == grid[keys].iloc[0]).all(axis=1)]
+    """Format the first repeat's grid in its chosen space, with one column a setting."""
+    keys = ["fold", "seed", "output", "flatten"]
+    own = grid[(grid[keys] == grid[grid["chosen"]][keys].iloc[0]).all(axis=1)]
     formats = {
         "k": ("k", "{}"),
-        "similarity": ("t", "{:.2f}"),
+        "similarity": ("t", "{:.3f}"),
         "temperature": ("Temperature", "{:g}"),
         "auc": ("Check AUC", "{:.3f}"),
     }

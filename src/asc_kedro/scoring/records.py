@@ -60,14 +60,16 @@ def sigmoid(logits: Floats) -> Floats:
 
 
 def to_scores(logits: Floats, task: Task) -> Floats:
-    """Average the heads' sigmoids; the classes of one label then share a total of 1.
+    """Average the heads' sigmoids; or, for the K classes of one label, take a softmax.
 
+    Each class's logit is against the rest, so a difference of two counts the evidence K / (K - 1)
+    times. Normalising sigmoids instead would lose the ranking wherever they saturate.
     Shapes: logits (slides, heads, outputs); result (slides, outputs).
     """
-    scores = sigmoid(logits).mean(1)
-    if task.kind == "multiclass":
-        scores /= scores.sum(1, keepdims=True)
-    return np.asarray(scores)
+    if task.kind != "multiclass":
+        return np.asarray(sigmoid(logits).mean(1))
+    evidence = logits.astype(np.float64).mean(1) * (1 - 1 / logits.shape[2])
+    return np.asarray(np.exp(evidence - np.logaddexp.reduce(evidence, axis=1, keepdims=True)))
 
 
 def decide(scores: Floats, task: Task, thresholds: Floats) -> Mask:

@@ -50,13 +50,17 @@ def search(
     return Search(trials=tuple(trials))
 
 
-def validation_loss(data: FoldBags, training: Training, seed: int, bounds: Floats) -> Floats:
+def validation_loss(
+    data: FoldBags, training: Training, settings: SearchSettings, bounds: Floats
+) -> Floats:
     """Train on each pair's fitting slides, and take each member's loss on all the check slides.
 
     Every trial has the same seed, so two trials differ by their bounds alone.
     """
     logits = []
     for pair in data.fold.pairs:
-        members = fit_members(data, pair.fit, bounds, FIRST_SEED + seed, training)
+        members = fit_members(
+            data, pair.fit, settings.reach * bounds, FIRST_SEED + settings.seed, training
+        )
         logits.append(np.stack([score(member, data, pair.check) for member in members], 1))
     return balanced_loss(np.concatenate(logits), data.fold.targets_of(data.fold.check))

@@ -17,4 +17,6 @@ class SearchSettings(Settings):
     """How many of them come from a Sobol sequence, before expected improvement takes over."""
     batch: int = Field(default=8, ge=1)
     """Trials proposed and trained at once. 1 is the paper's loop."""
+    reach: float = Field(default=3, gt=0)
+    """A bound of 1 allows magnitudes up to this. Beyond 1, the paper's, embeddings are extrapolated."""
     seed: int = Field(default=0, ge=0, le=10_000)

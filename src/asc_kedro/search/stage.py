@@ -42,7 +42,12 @@ def search_folds(
 
 
 def retrain(
-    searches: Searches, folds: Folds, bags: Bags, mil: MilSettings, runtime: Runtime
+    searches: Searches,
+    folds: Folds,
+    bags: Bags,
+    mil: MilSettings,
+    settings: SearchSettings,
+    runtime: Runtime,
 ) -> tuple[Fits, dict[str, Selection]]:
     """Fit each fold's winner on fresh seeds, and compare it with all-zero bounds on those seeds."""
     searched = [fold for fold in folds.folds if fold.name in searches.folds]
@@ -51,7 +56,9 @@ def retrain(
     def work() -> Iterator[tuple[Learner, FoldBags, int]]:
         for fold in searched:
             data = FoldBags(fold, bags, runtime, mil.standardise)
-            winner = MilLearner(method, mil.training, searches.folds[fold.name].winner.bounds)
+            winner = MilLearner(
+                method, mil.training, searches.folds[fold.name].winner.bounds, settings.reach
+            )
             for learner in (winner, MilLearner(mil.model, mil.training)):
                 yield from ((learner, data, seed) for seed in range(mil.seeds))
 
@@ -66,7 +73,7 @@ def retrain(
 def _search_fold(
     data: FoldBags, training: Training, settings: SearchSettings, folder: Path
 ) -> None:
-    objective = partial(validation_loss, data, training, settings.seed)
+    objective = partial(validation_loss, data, training, settings)
     search(objective, data.operations, settings, folder / TRIALS)
 
 

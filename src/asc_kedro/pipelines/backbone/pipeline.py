@@ -11,7 +11,14 @@ def create_pipeline() -> Pipeline:
         [
             Node(
                 train,
-                ["folds", "tiles", "params:backbone", "params:augment", "params:runtime", "forecast"],
+                [
+                    "folds",
+                    "tiles",
+                    "params:backbone",
+                    "params:augment",
+                    "params:runtime",
+                    "forecast",
+                ],
                 "encoders",
                 name="train",
             ),

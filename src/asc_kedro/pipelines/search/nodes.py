@@ -16,8 +16,13 @@ def search(
 
 
 def retrain_winner(
-    searches: Searches, folds: Folds, bags: Bags, mil: MilSettings, runtime: Runtime
+    searches: Searches,
+    folds: Folds,
+    bags: Bags,
+    mil: MilSettings,
+    settings: SearchSettings,
+    runtime: Runtime,
 ) -> tuple[Fits, dict[str, Selection]]:
     from asc_kedro.search.stage import retrain
 
-    return retrain(searches, folds, bags, mil, runtime)
+    return retrain(searches, folds, bags, mil, settings, runtime)

@@ -18,7 +18,7 @@ def create_pipeline() -> Pipeline:
             Node(trials_table, "searches", "trials", name="list_trials"),
             Node(
                 retrain_winner,
-                ["searches", "folds", "bags", "params:mil", "params:runtime"],
+                ["searches", "folds", "bags", "params:mil", "params:search", "params:runtime"],
                 ["search_fits", "selections"],
                 name="retrain_winner",
             ),

@@ -3,9 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from asc_kedro.report.figures.style import FAINT, colours, panels, svg
+from asc_kedro.report.figures.style import FAINT, INK, colours, panels, svg
 from asc_kedro.report.predictions import Scored
 from asc_kedro.runtime.arrays import Floats
+from asc_kedro.scoring.records import FINAL
 from asc_kedro.stats.metrics import roc_curve
 
 GRID = np.linspace(0, 1, 501)
@@ -16,15 +17,20 @@ MAX_PANELS = 12
 def roc_figure(results: list[Scored]) -> Figure:
     """Draw each output's curves, averaged vertically over a method's folds and seeds."""
     outputs = results[0].task.outputs[:MAX_PANELS]
-    figure, axes = panels(len(outputs), (4.4, 4) if len(outputs) == 1 else (3.3, 3.2))
+    figure, axes = panels(len(outputs), (5.8, 4) if len(outputs) == 1 else (3.6, 3.2))
+    styles = {FINAL: (INK, 2.4)} | {
+        method: (colour, 1)
+        for method, colour in colours(r.method for r in results if r.method != FINAL).items()
+    }
     for index, (name, panel) in enumerate(zip(outputs, axes, strict=True)):
         panel.plot([0, 1], [0, 1], color=FAINT, linestyle="--")
-        for method, colour in colours(result.method for result in results).items():
+        for method, (colour, width) in styles.items():
             curves = [_curve(result, index) for result in results if result.method == method]
             if defined := [curve for curve in curves if curve is not None]:
-                panel.plot([0, *GRID], [0, *np.mean(defined, axis=0)], color=colour, label=method)
+                mean = [0, *np.mean(defined, axis=0)]
+                panel.plot([0, *GRID], mean, color=colour, label=method, lw=width, zorder=2 + width)
         panel.set(title=name, xlabel="1 - specificity", ylabel="Sensitivity", aspect="equal")
-    axes[0].legend(loc="lower right")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
     return figure
 
 

@@ -27,7 +27,7 @@ def search_figure(searches: Searches, shipped: str) -> Figure:
     course.plot(_best_so_far(own), color=INK, drawstyle="steps-post", label="best so far")
     course.set(title="Progress", xlabel="Trial", ylabel="Validation loss")
     course.legend(loc="upper right")
-    bounds.set(title="Chosen bounds", xlabel="Largest magnitude", xlim=(0, 1.03))
+    bounds.set(title="Chosen bounds", xlabel="Bound", xlim=(0, 1.03))
     slopes = np.mean([_slopes(search) for search in searches.folds.values()], axis=0)
     effects.barh(operations, slopes, color=[RED if slope > 0 else GREEN for slope in slopes])
     effects.axvline(0, color=MUTED, lw=0.8)
