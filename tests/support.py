@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 import torch
@@ -41,6 +42,15 @@ def tissue(side=256, seed=0):
 def write_table(path, rows, **dialect):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, **dialect).writerows(rows)
+    return path
+
+
+def write_h5(path, datasets, attributes):
+    """`attributes` are given by dataset; `/` is the root."""
+    with h5py.File(path, "w") as file:
+        file.update(datasets)
+        for name, own in attributes.items():
+            file[name].attrs.update(own)
     return path
 
 

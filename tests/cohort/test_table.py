@@ -113,6 +113,22 @@ def test_several_label_columns_make_a_multilabel_task(read, header, columns):
     }
 
 
+def test_features_are_found_by_id_or_named_beside_their_slides(read, tmp_path):
+    for name in ("x.1.pt", "y.h5"):
+        (tmp_path / "deep").mkdir(exist_ok=True)
+        (tmp_path / "deep" / name).touch()
+    alone = read("slide_id,label\nx.1.svs,0\ny,1\n").rows["x.1.svs"].source
+    beside = read("slide_id,features,label\na,deep/y.h5,0\nb,deep/x.1.pt,1\n").rows["a"].source
+    assert (alone.path, alone.features.name, beside.path.name, beside.features.name) == (
+        None,
+        "x.1.pt",
+        "a.svs",
+        "y.h5",
+    )
+    with pytest.raises(UserError, match="rows 2, 3 differ in kind"):
+        read("slide_id,label\na,0\ny,1\n")
+
+
 def test_all_problems_are_reported_at_once(read, tmp_path):
     (tmp_path / "c.tif").touch()
     rows = "slide_id,path,label,case_id,split,mpp\na,,0,P1,train\nb,,1,p1,test\na,,1,P2,tst\n"

@@ -10,15 +10,20 @@ from asc_kedro.encoders.stage import prepare_encoders
 from benchmarks.baselines.views import View, embed_views
 from tests.support import TINY_ENCODER, needs_gpu
 
+AUGMENT = AugmentSettings(operations=PUBLISHED)
+
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_a_bag_holds_what_eleven_passes_of_pil_give(tiled, runtime, device):
     (folds, tiles), runtime = tiled, runtime.model_copy(update={"device": device})
     (fold,) = folds.folds
     settings = BackboneSettings(**TINY_ENCODER, method="frozen", normalisation="imagenet")
-    encoders = prepare_encoders(folds, tiles, settings, AugmentSettings(), runtime)
-    bags, slide = embed_slides(folds, tiles, encoders, runtime)["0"], tiles.slides[fold.train[0]]
-    passes = [View(slide.path, slide.coords(), 64, name, 32) for name in (None, *PUBLISHED)]
+    encoders = prepare_encoders(folds, tiles, settings, AUGMENT, runtime)
+    bags, slide = (
+        embed_slides(folds, tiles, encoders, AUGMENT, runtime)["0"],
+        tiles.slides[fold.train[0]],
+    )
+    passes = [View(slide.source.path, slide.coords(), 64, name, 32) for name in (None, *PUBLISHED)]
     expected = embed_views(encoders.folds["0"].network().network, passes)
     with h5py.File(bags[fold.train[0]].path) as file:
         ours = torch.tensor(

@@ -10,7 +10,7 @@ from asc_kedro.mil.stage import fit_mil
 from asc_kedro.report.predictions import join, metrics_table
 from tests.support import BINARY, planted_study, store_bag
 
-SETTINGS = MilSettings(epochs=6, seeds=1, learning_rate=3e-3)
+SETTINGS = MilSettings(epochs=6, seeds=1, learning_rate=3e-3, others=("abmil", "mean", "max"))
 TASKS = [
     BINARY,
     Task(kind="multiclass", classes=("a", "b", "c")),
@@ -25,7 +25,7 @@ def test_every_method_finds_a_planted_signal(runtime, task, precision):
     cohort, folds, bags = planted_study(runtime, task)
     metrics = metrics_table(join(cohort, folds, fit_mil(folds, bags, SETTINGS, runtime).fits))
     aucs = metrics.query("split == 'test' and metric == 'auc'").set_index("method")["value"]
-    assert list(aucs.index) == ["mean_pool", "dsmil", "dsmil+interpolate"]
+    assert list(aucs.index) == ["mean_pool", "dsmil", "dsmil+interpolate", "abmil", "mean", "max"]
     assert aucs.min() > 0.85
 
 

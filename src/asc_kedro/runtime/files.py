@@ -30,6 +30,7 @@ def file_name(text: str) -> str:
 
 def write_files(files: Files, folder: Path) -> None:
     """Write a folder. Weights are hard-linked where they can be, so that a copy costs no space."""
+    folder.mkdir(parents=True, exist_ok=True)
     for name, content in files.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

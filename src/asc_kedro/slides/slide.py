@@ -10,6 +10,7 @@ import openslide
 import tifffile
 from PIL import Image
 
+from asc_kedro.runtime.progress import quiet
 from asc_kedro.slides.formats import IMAGE_SUFFIXES, SlideError
 from asc_kedro.slides.levels import ImageLevel, Level, OpenSlideLevel, on_white
 from asc_kedro.slides.settings import Mpp
@@ -84,7 +85,7 @@ def _open_image(path: Path) -> Slide:
         "Convert it to a tiled TIFF"
     )
     try:
-        with Image.open(path) as image:
+        with quiet(), Image.open(path) as image:
             if image.width * image.height > MAX_IMAGE_PIXELS:
                 raise too_large
             dpi, is_tiff = float(image.info.get("dpi", (0,))[0]), image.format == "TIFF"

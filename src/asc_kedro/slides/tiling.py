@@ -66,9 +66,20 @@ def _as_imported(source: Source, settings: TileSettings, imported: Imported) -> 
         raise SlideError(
             "its features have no coordinates. Give the slide or the features, not both"
         )
-    grid = plan_grid(slide, source.mpp, settings)
-    unit = grid.mpp if facts.microns else 1
-    grid = grid.model_copy(update={"span": round(facts.span / unit) if facts.span else grid.span})
+    mpp = _resolution(source.mpp or slide.mpp)
+    unit = mpp if facts.microns else 1
+    if facts.span:
+        size = min(settings.size, span := round(facts.span / unit))
+        grid = Grid(
+            whole=slide.whole,
+            origin=slide.origin,
+            extent=slide.extent,
+            span=span,
+            size=size,
+            mpp=mpp,
+        )
+    else:
+        grid = plan_grid(slide, mpp, settings)
     coords = np.rint(coords / unit).astype(np.int64)
     if coords.min() < 0 or (coords >= grid.whole).any():
         raise SlideError("its features' coordinates lie outside the slide. Are they this slide's?")
@@ -108,7 +119,12 @@ def _in_folder(source: Source, settings: TileSettings) -> Found:
 
 def plan_grid(slide: Slide, override: Mpp | None, settings: TileSettings) -> Grid:
     """Lay tiles of the asked physical size, each a whole number of pixels at the level it is read."""
-    mpp = _resolution(override or slide.mpp, settings)
+    mpp = _resolution(override or slide.mpp)
+    if mpp > settings.mpp * TOLERANCE:
+        raise SlideError(
+            f"at {mpp:.4g} microns a pixel it is coarser than tiles.mpp, {settings.mpp:.4g}. "
+            "Raise tiles.mpp"
+        )
     scale = settings.mpp / mpp
     if abs(scale - round(scale)) <= SNAP * scale:
         scale = round(scale)
@@ -130,15 +146,10 @@ def plan_grid(slide: Slide, override: Mpp | None, settings: TileSettings) -> Gri
     return grid
 
 
-def _resolution(mpp: Mpp | None, settings: TileSettings) -> Mpp:
+def _resolution(mpp: Mpp | None) -> Mpp:
     remedy = "Give its microns per pixel in the table's mpp column"
     if mpp is None:
         raise SlideError(f"the file records no resolution. {remedy}")
     if not PLAUSIBLE_MPP[0] <= mpp <= PLAUSIBLE_MPP[1]:
         raise SlideError(f"the file claims {mpp:.4g} microns a pixel, which cannot be. {remedy}")
-    if mpp > settings.mpp * TOLERANCE:
-        raise SlideError(
-            f"at {mpp:.4g} microns a pixel it is coarser than tiles.mpp, {settings.mpp:.4g}. "
-            "Raise tiles.mpp"
-        )
     return mpp

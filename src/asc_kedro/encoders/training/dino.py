@@ -10,7 +10,7 @@ from torch.nn import functional
 from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.encoders.network import TileEncoder
 from asc_kedro.encoders.training.batch import Batch
-from asc_kedro.encoders.training.losses import asc_loss, dino_loss, spread_loss
+from asc_kedro.encoders.training.losses import asc_loss, dino_loss
 from asc_kedro.encoders.training.objective import Objective
 from asc_kedro.runtime.device import Device
 
@@ -18,7 +18,6 @@ GLOBAL_CROPS, GLOBAL_AREA = 2, (0.4, 1.0)
 LOCAL_CROPS, LOCAL_AREA, LOCAL_SHARE = 4, (0.1, 0.4), 96 / 224
 HIDDEN, BOTTLENECK, PROTOTYPES = 1024, 256, 4096
 CENTRE_MOMENTUM = 0.9
-SPREAD_WEIGHT = 1.0
 
 
 class Head(nn.Module):
@@ -65,16 +64,12 @@ class Dino(Objective):
         if local := _local_size(self.student):
             crops.append(_crops(batch, LOCAL_CROPS, LOCAL_AREA, local))
         with self.device.autocast():
-            embeddings = [self.student.embed(each) for each in crops]
-            student = self.head(torch.cat(embeddings))
+            student = self.head(torch.cat([self.student.embed(each) for each in crops]))
             teacher = self.teacher_head(self.teacher.embed(crops[0]))
         # An encoder that starts trained has a large mean from the first step on.
         self.centre.lerp_(teacher.mean(0), 1 - CENTRE_MOMENTUM if batch.step else 1)
         pair = student.unflatten(0, (-1, count)), teacher.unflatten(0, (-1, count))
-        losses = {
-            "dino": dino_loss(*pair, self.centre),
-            "spread": SPREAD_WEIGHT * spread_loss(embeddings[0].unflatten(0, (-1, count))),
-        }
+        losses = {"dino": dino_loss(*pair, self.centre)}
         if self._augment:
             due = batch.elapsed >= self._asc_from
             losses["asc"] = self._asc(batch, self._augment) if due else student.new_zeros(())

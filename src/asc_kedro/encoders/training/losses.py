@@ -18,17 +18,6 @@ def dino_loss(student: Tensor, teacher: Tensor, centre: Tensor) -> Tensor:
     return (own_pairs - all_pairs).mean() / (len(teacher) * (len(student) - 1))
 
 
-def spread_loss(embeddings: Tensor) -> Tensor:
-    """The mean of -log distance to the nearest other tile, at unit length (KoLeo; DINOv2, 2023).
-
-    Without it, a short training on few slides gathers most of the variance in a few directions.
-    Shapes: embeddings (crops, batch, width); a tile's other crops are not its neighbours.
-    """
-    units = torch.nn.functional.normalize(embeddings, dim=-1)
-    others = units @ units.mT - 2 * torch.eye(units.shape[1], device=units.device)
-    return -(2 - 2 * others.amax(-1)).clamp(min=1e-6).log().mean() / 2
-
-
 def asc_loss(between: Tensor, original: Tensor, strong: Tensor, magnitude: Tensor) -> Tensor:
     """|e_m - ((1 - m) e_0 + m e_1)|^2 over the total variance of e_0.
 

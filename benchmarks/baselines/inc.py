@@ -1,0 +1,23 @@
+"""INC as one would write it from the paper, on faiss's flat index."""
+
+import faiss
+import numpy as np
+
+
+class PlainInc:
+    """Shapes: all vectors (count, width), of unit length."""
+
+    def __init__(self, positives: np.ndarray, negatives: np.ndarray) -> None:
+        self.sides = [faiss.IndexFlatIP(positives.shape[1]) for _ in range(2)]
+        for index, vectors in zip(self.sides, (positives, negatives), strict=True):
+            index.add(vectors)
+
+    def tile_logits(self, queries: np.ndarray, k: int) -> np.ndarray:
+        near, far = (side.search(queries, min(k, side.ntotal))[0].mean(1) for side in self.sides)
+        return near - far
+
+    def score(self, queries: np.ndarray, k: int, t: float, temperature: float) -> float:
+        logits = self.tile_logits(queries, k)
+        similarity = queries @ queries[logits.argmax()]
+        related = (similarity > t) | (np.arange(len(queries)) == logits.argmax())
+        return float(np.average(logits[related], weights=np.exp(temperature * similarity[related])))

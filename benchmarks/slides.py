@@ -1,0 +1,105 @@
+"""Reading tiles, and embedding their views."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import openslide
+import tifffile
+import torch
+
+from asc_kedro.augment.settings import PUBLISHED, AugmentSettings
+from asc_kedro.cohort.synthetic import paint
+from asc_kedro.encoders.embedding import Embedder
+from asc_kedro.encoders.records import Encoder
+from asc_kedro.encoders.settings import BackboneSettings
+from asc_kedro.encoders.stage import fetch_encoder
+from asc_kedro.runtime.cores import cores
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.slides.reader import TileReader
+from asc_kedro.slides.records import Source, TiledSlide
+from asc_kedro.slides.settings import TileSettings
+from asc_kedro.slides.stage import tile_slides
+from benchmarks.baselines.views import View, embed_views, read_region
+from benchmarks.timing import Row, plain_device, seconds
+
+
+@contextmanager
+def slide(shape: tuple[int, int], own_tile: int = 256) -> Iterator[tuple[TiledSlide, Runtime]]:
+    """Make a slide of so many rows and columns of tiles, all synthetic tissue."""
+    nothing = np.zeros((256, 256), bool)
+    pixels = np.tile(paint(~nothing, nothing, nothing, np.random.default_rng(0)), (*shape, 1))
+    with TemporaryDirectory() as folder:
+        path, runtime = Path(folder, "slide.tif"), Runtime(store=Path(folder))
+        tifffile.imwrite(
+            path, pixels, tile=(own_tile,) * 2, compression="jpeg", compressionargs={"level": 70}
+        )
+        del pixels
+        yield (
+            tile_slides([Source(slide_id="s", path=path, mpp=0.5)], TileSettings(), runtime).slides[
+                "s"
+            ],
+            runtime,
+        )
+
+
+def read_ours(own_tile: int) -> float:
+    def read() -> None:
+        reader = TileReader(tiled)
+        for batch in np.array_split(np.arange(tiled.tiling.count), 36):
+            reader.read(batch)
+
+    with slide((48, 48), own_tile) as (tiled, _):
+        return seconds(read) / tiled.tiling.count
+
+
+def read_baseline(own_tile: int) -> float:
+    def read() -> None:
+        handle = openslide.OpenSlide(tiled.source.path)
+        for x, y in tiled.coords():
+            np.asarray(read_region(handle, x, y, 256))
+
+    with slide((48, 48), own_tile) as (tiled, _):
+        return seconds(read, 1) / tiled.tiling.count
+
+
+def views(ours: bool) -> float:
+    on_gpu = torch.cuda.is_available()
+    with slide((48, 48) if on_gpu else (2, 8)) as (tiled, runtime):
+        entry = fetch_encoder(BackboneSettings(pretrained=False), runtime)
+        encoder = Encoder(model="", method="frozen", entry=entry, augment=AugmentSettings())
+        if ours:
+            work = partial(Embedder(encoder, runtime).write, tiled, PUBLISHED, runtime.store)
+        else:
+            passes = [
+                View(tiled.source.path, tiled.coords(), 256, name, 224)
+                for name in (None, *PUBLISHED)
+            ]
+            model = encoder.network().network.to(plain_device())
+            work = partial(embed_views, model, passes, workers=(cores() - 1) * on_gpu)
+        return seconds(work, 1, warm=ours or on_gpu) / (11 * tiled.tiling.count)
+
+
+ROWS = [
+    Row(
+        "Reading a tile, file tiled at 256 px",
+        partial(read_ours, 256),
+        partial(read_baseline, 256),
+        (4, None),
+    ),
+    Row(
+        "Reading a tile, file tiled at 240 px",
+        partial(read_ours, 240),
+        partial(read_baseline, 240),
+        (4, None),
+    ),
+    Row(
+        "One of a tile's 11 views, ViT-S/16 at 224",
+        partial(views, True),
+        partial(views, False),
+        (2.5, None),
+    ),
+]

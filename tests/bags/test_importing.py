@@ -1,0 +1,110 @@
+import h5py
+import numpy as np
+import pytest
+import torch
+
+from asc_kedro.bags.importing import import_features
+from asc_kedro.bags.records import Bag
+from asc_kedro.slides.records import Source
+from tests.support import SHARED, needs_shared, write_h5
+
+FEATURES = np.arange(24, dtype=np.float32).reshape(3, 8)
+COORDS = np.array([[0, 512], [512, 512], [1536, 512]])
+TRIDENT = {"patch_size": 256, "patch_size_level0": 512, "target_magnification": 20}
+
+
+def imported(runtime, *paths, mpp=None):
+    return import_features(
+        [Source(slide_id=path.stem, features=path, mpp=mpp) for path in paths], runtime
+    )
+
+
+@pytest.mark.parametrize(
+    ("datasets", "attributes"),
+    [
+        (
+            {"features": FEATURES, "coords": COORDS},
+            {"coords": TRIDENT, "features": {"encoder": "uni"}},
+        ),
+        ({"features": FEATURES, "coords": COORDS.astype(np.int32)}, {}),
+        (
+            {"feats": FEATURES.astype(np.float16), "coords": COORDS / 2},
+            {"/": {"unit": "um", "tile_size_um": 256}},
+        ),
+        ({"feats": FEATURES, "coords": COORDS / 2}, {"/": {"unit": "um", "tile_size": 256}}),
+        ({"feats": FEATURES, "coords": COORDS * 224 // 512}, {}),
+    ],
+    ids=["TRIDENT", "CLAM", "STAMP", "STAMP 2.0", "STAMP 1"],
+)
+def test_each_tools_file_gives_features_and_level_zero_coordinates(
+    runtime, tmp_path, datasets, attributes
+):
+    bag = Bag.at(
+        imported(runtime, write_h5(tmp_path / "a.h5", datasets, attributes), mpp=0.5)
+        .imported["a"]
+        .entry
+    )
+    assert np.array_equal(bag.features(), FEATURES) and np.array_equal(bag.coords(), COORDS)
+    assert bag.summary.span == 512
+    with h5py.File(bag.path) as file:
+        assert not {"unit", "encoder", "feat_type", "tile_size", "tile_size_um"} & set(file.attrs)
+
+
+def test_bare_arrays_of_one_tile_and_of_many_are_read(runtime, tmp_path):
+    torch.save(torch.from_numpy(FEATURES[:1]).bfloat16(), tmp_path / "a.pt")
+    np.save(tmp_path / "b.npy", many := np.resize(FEATURES, (200_000, 8)))
+    bags = {
+        name: Bag.at(each.entry)
+        for name, each in imported(runtime, *tmp_path.glob("?.*")).imported.items()
+    }
+    assert np.array_equal(bags["a"].features(), FEATURES[:1]) and np.array_equal(
+        bags["b"].features(), many
+    )
+    assert bags["a"].coords() is None
+
+
+@pytest.mark.parametrize(
+    ("datasets", "attributes", "cause"),
+    [
+        ({"features": FEATURES * np.nan}, {}, "NaN or infinite"),
+        ({"features": FEATURES * 1e5}, {}, "overflow 16 bits"),
+        ({"features": FEATURES[:0]}, {}, "empty"),
+        ({"features": FEATURES[:, :4]}, {}, "width is 4, but that of 2 other feature files is 8"),
+        ({"features": FEATURES}, {"features": {"encoder": "gigapath"}}, "encoder is gigapath"),
+        (
+            {"features": FEATURES, "coords": COORDS},
+            {"coords": {**TRIDENT, "patch_size": 512}},
+            "512 px at 20x",
+        ),
+        ({"features": FEATURES, "coords": COORDS[:2]}, {}, "not one (x, y) for each"),
+        ({"coords": COORDS}, {}, "only coordinates"),
+    ],
+)
+def test_a_wrong_file_is_caught_by_its_slides_name(runtime, tmp_path, datasets, attributes, cause):
+    usual = {"coords": TRIDENT, "features": {"encoder": "uni"}}
+    good = [
+        write_h5(tmp_path / f"{i}.h5", {"features": FEATURES + i, "coords": COORDS}, usual)
+        for i in range(2)
+    ]
+    tiles = imported(runtime, write_h5(tmp_path / "bad.h5", datasets, attributes), *good)
+    assert list(tiles.imported) == ["0", "1"] and cause in tiles.failures["bad"]
+
+
+def test_a_pickle_is_never_run(runtime, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    torch.save(Payload(), tmp_path / "a.pt")
+    assert "more than a tensor" in imported(runtime, tmp_path / "a.pt").failures["a"]
+    assert not (tmp_path / "ran").exists()
+
+
+@needs_shared
+def test_real_clam_files_are_read(runtime):
+    tiles = imported(runtime, *(SHARED / "features").iterdir())
+    bag = Bag.at(tiles.imported["clam-features"].entry)
+    with h5py.File(SHARED / "features/clam-features.h5") as file:
+        assert np.array_equal(bag.features(), file["features"][()].astype(np.float16))
+        assert np.array_equal(bag.coords(), file["coords"]) and bag.summary.span == 256
+    assert "only coordinates" in tiles.failures["clam-coords-only"]

@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+
+from asc_kedro.cohort.folds import plan_folds
+from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.fewshot.settings import IncSettings
+from asc_kedro.fewshot.stage import fit_inc
+from asc_kedro.mil.settings import MilSettings
+from asc_kedro.mil.stage import fit_mil
+from asc_kedro.model.blend import fit_blend
+from asc_kedro.model.novelty import FLAG_ABOVE, Reference
+from asc_kedro.model.settings import FinalSettings
+from asc_kedro.model.stage import fit_final
+from asc_kedro.report.predictions import join, metrics_table
+from asc_kedro.scoring.records import gather, sigmoid
+from asc_kedro.stats.metrics import auc
+from tests.support import planted_study
+
+TRUTH = (np.arange(400) % 4 == 0)[:, None]
+
+
+def part(strength, scale, seed):
+    return [scale * (strength * TRUTH + np.random.default_rng(seed).normal(size=TRUTH.shape))]
+
+
+def test_the_blend_beats_its_parts_whatever_their_scales_and_is_calibrated():
+    parts = {"a": part(1, 100, 0), "b": part(1, 0.01, 1), "useless": part(0, 1, 2)}
+    blend = fit_blend(parts, dict.fromkeys(parts, 1), TRUTH)
+    assert list(blend.weights) == ["a", "b"]
+    assert auc(TRUTH[:, 0], blend(parts)[:, 0]) > max(blend.check_auc.values()) + 0.04
+    assert sigmoid(blend(parts)).mean() == pytest.approx(0.25, abs=0.01)
+
+
+def everything(folds, bags, runtime, **final):
+    mil = fit_mil(folds, bags, MilSettings(epochs=2, seeds=1), runtime)
+    parts = gather(mil, fit_inc(folds, bags, IncSettings(repeats=1), runtime))
+    return gather(parts, fit_final(folds, parts, FinalSettings(**final), runtime)).fits
+
+
+def test_a_required_sensitivity_holds_on_the_check_slides(runtime):
+    cohort, folds, bags = planted_study(runtime, strength=0.5)
+    table = metrics_table(join(cohort, folds, everything(folds, bags, runtime, sensitivity=1)))
+    assert (
+        table.query("method == 'final' and split == 'val' and metric == 'sensitivity'")[
+            "value"
+        ].item()
+        == 1
+    )
+
+
+def test_with_shuffled_labels_every_method_is_at_chance(runtime):
+    cohort, _, bags = planted_study(runtime, slides=120, operations=())
+    rng, aucs = np.random.default_rng(0), []
+    for _ in range(10):
+        rows = zip(cohort.rows.items(), rng.permutation(120) % 2, strict=True)
+        shuffled = {
+            name: row.model_copy(update={"target": (int(label),), "split": None})
+            for (name, row), label in rows
+        }
+        own = cohort.model_copy(update={"rows": shuffled})
+        folds = plan_folds(own, CohortSettings(train_slides=20))
+        aucs.append(
+            metrics_table(join(own, folds, everything(folds, bags, runtime))).query(
+                "split == 'test' and metric == 'auc'"
+            )
+        )
+    assert np.abs(np.mean([table["value"] for table in aucs], axis=0) - 0.5).max() < 0.05
+
+
+def test_unfamiliar_slides_and_foreign_features_are_told_from_familiar_ones():
+    rng = np.random.default_rng(0)
+    means = rng.normal(size=(140, 32)) + 3 * rng.normal(size=32)
+    reference = Reference(means[:40])
+    assert np.mean([reference.novelty(mean) > FLAG_ABOVE for mean in means[40:]]) < 0.05
+    assert reference.novelty(means[50] + 2 * rng.normal(size=32)) > FLAG_ABOVE
+    assert not any(map(reference.is_foreign, means)) and reference.is_foreign(
+        rng.permutation(means[50])
+    )

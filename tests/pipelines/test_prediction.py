@@ -1,0 +1,133 @@
+"""A finished study's model and report, for a cohort whose ids and classes hold markup."""
+
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+from PIL import Image
+
+from asc_kedro.api import predict
+from asc_kedro.runtime.errors import UserError
+from tests.support import TINY_STUDY, command, kedro, new_project, write_h5
+
+HOSTILE_ID, HOSTILE_CLASS = '=1+1/../<img src=x onerror="document.title=1">', "<b>$tum_our$</b>"
+PARAMS = f"{TINY_STUDY},study=s,search.trials=2,annotations.lesion=[Tumor]"
+
+
+@pytest.fixture(scope="module")
+def study(demo_table, tmp_path_factory):
+    """The table and the reporting folder, moved out of a project that is then deleted."""
+    folder = tmp_path_factory.mktemp("study")
+    slides = pd.read_csv(
+        table := shutil.copytree(demo_table.parent, folder / "cohort") / demo_table.name
+    )
+    slides["slide_id"], slides["label"] = (
+        HOSTILE_ID + slides["slide_id"],
+        slides["label"].replace("tumor", HOSTILE_CLASS),
+    )
+    slides.to_csv(table, index=False)
+    project = new_project(folder / "project", "--table", table)
+    kedro(
+        project,
+        "--pipelines=__default__,ablation,budget",
+        "--params",
+        f"{PARAMS},budget.slides=[4,8],budget.draws=1",
+    )
+    reporting = shutil.move(project / "data/08_reporting/s", folder / "s")
+    shutil.rmtree(project)
+    return table, reporting
+
+
+def test_a_moved_model_reproduces_the_test_scores_and_metrics(study, tmp_path):
+    table, reporting = study
+    kedro(
+        new_project(tmp_path),
+        "--pipeline=prediction",
+        "--params",
+        f"predict.model={reporting / 'model'},predict.slides={table}",
+    )
+    output, column = tmp_path / "data/08_reporting/demo/prediction", f"score_{HOSTILE_CLASS}"
+    new = (
+        pd.read_csv(output / "predictions.csv").set_index("slide_id").query("not seen_in_training")
+    )
+    old = (
+        pd.read_csv(reporting / "predictions.csv")
+        .query("method == 'final' and split == 'test'")
+        .set_index("slide_id")
+    )
+    pd.testing.assert_series_equal(new[column], old[column], atol=1e-3)
+    assert list(new["predicted"]) == list(old["predicted"]) and new.index.str.startswith("'=").all()
+    own = pd.read_csv(reporting / "intervals.csv").query("method == 'final'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(pd.read_csv(output / "intervals.csv"), own, atol=1e-3)
+    assert len(list(output.glob("*.png"))) == len(list(output.glob("*.geojson"))) == 20
+
+
+def test_from_python_a_folder_gives_heatmaps_and_flags_a_strange_slide(study, tmp_path):
+    table, reporting = study
+    (folder := tmp_path / "new").mkdir()
+    shutil.copy(table.with_name("synthetic_003.tif"), folder / "usual.tif")
+    Image.new("RGB", (200, 200), (250, 170, 0)).save(folder / "strange.tif")
+    (folder / "broken.svs").write_bytes(b"nothing")
+    scores = predict(reporting / "model", folder, tmp_path / "out", mpp=1).set_index("slide_id")
+    assert scores["status"].to_dict() == {"broken": "failed", "strange": "ok", "usual": "ok"}
+    assert (scores.loc["strange", "unfamiliar"], scores.loc["usual", "unfamiliar"]) == (True, False)
+    features = json.loads((tmp_path / "out/strange.geojson").read_text())["features"]
+    assert shapely.union_all(
+        [shapely.geometry.shape(each["geometry"]) for each in features]
+    ).equals(shapely.box(0, 0, 192, 192))
+    with pytest.raises(UserError, match="not an earlier result"):
+        predict(reporting / "model", folder / "usual.tif", (folder / "usual.png").touch() or folder)
+
+
+@pytest.mark.parametrize(
+    ("width", "attributes"), [(32, {}), (64, {}), (64, {"features": {"encoder": "uni"}})]
+)
+def test_features_from_another_encoder_are_refused(study, tmp_path, width, attributes):
+    path = write_h5(
+        tmp_path / "a.h5",
+        {"features": np.random.default_rng(0).normal(size=(9, width))},
+        attributes,
+    )
+    assert "another encoder" in predict(study[1] / "model", path)["reason"].item()
+
+
+def test_a_damaged_model_is_refused(study, tmp_path):
+    model = shutil.copytree(study[1] / "model", tmp_path / "model")
+    (model / "reference.safetensors").write_bytes(b"")
+    with pytest.raises(UserError, match=r"reference\.safetensors is missing or damaged"):
+        predict(model, study[0])
+
+
+def test_each_experiment_gives_its_table_and_figure(study, tmp_path):
+    _, reporting = study
+    assert list(pd.read_csv(reporting / "ablation/ablation.csv")["operation"]) == [
+        "no augmentation",
+        "Rotate",
+        "Color",
+        "Solarize",
+    ]
+    assert set(
+        pd.read_csv(reporting / "budget/budget.csv").query("method == 'final'")["slides"]
+    ) == {4, 8}
+    subprocess.run(command("asc-kedro", "compare", reporting, "--output", tmp_path), check=True)
+    headline = pd.read_csv(reporting / "intervals.csv").query("method == 'final'").iloc[0]
+    assert pd.read_csv(tmp_path / "comparison.csv")["value"].item() == headline["value"]
+    assert (tmp_path / "comparison.svg").read_text().count("<svg") == 1
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+@pytest.mark.parametrize("name", ["report.html", "preprocessing/contact_sheet.html"])
+def test_a_browser_shows_markup_as_text(study, name):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto((study[1] / name).as_uri())
+        assert HOSTILE_ID in page.inner_text("body") and HOSTILE_CLASS in page.inner_text("body")
+        assert page.evaluate(
+            "[...document.images].every(i => i.src.startsWith('data:') && i.naturalWidth > 0)"
+        )
