@@ -185,6 +185,18 @@ budget_figure:
   publish: ${globals:reporting}/budget
   metadata: {kedro-viz: {layer: model_output}}
 
+roc_plot:
+  type: asc_kedro.datasets.PlotDataset
+  versioned: true
+  filepath: data/07_model_output/${globals:study}/roc.png
+  metadata: {kedro-viz: {layer: reporting}}
+
+auc_plot:
+  type: asc_kedro.datasets.PlotDataset
+  versioned: true
+  filepath: data/07_model_output/${globals:study}/auc.png
+  metadata: {kedro-viz: {layer: reporting}}
+
 report:
   type: asc_kedro.datasets.ReportDataset
   versioned: true

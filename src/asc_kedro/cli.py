@@ -17,6 +17,7 @@ from omegaconf import OmegaConf
 
 from asc_kedro.runtime.errors import UserError
 
+COPIED = ("conf", "notebooks")
 PROJECT = """\
 [tool.kedro]
 package_name = "asc_kedro"
@@ -57,14 +58,15 @@ def main() -> None:
 )
 def init(folder: Path, table: Path | None) -> None:
     """Make FOLDER a project in which `kedro run` works."""
-    if taken := [name for name in ("pyproject.toml", "conf") if (folder / name).exists()]:
+    if taken := [name for name in ("pyproject.toml", *COPIED) if (folder / name).exists()]:
         raise SystemExit(
             f"{folder} already has {taken[0]}. Nothing was changed; name a new folder."
         )
     package = Path(__file__).parent
-    # A wheel carries conf/ inside the package; a checkout has it at its root.
-    source = package / "conf" if (package / "conf").is_dir() else package.parents[1] / "conf"
-    shutil.copytree(source, folder / "conf")
+    # A wheel carries these folders inside the package; a checkout has them at its root.
+    source = package if (package / "conf").is_dir() else package.parents[1]
+    for name in COPIED:
+        shutil.copytree(source / name, folder / name)
     (folder / "pyproject.toml").write_text(PROJECT.format(env="study" if table else "demo"))
     (folder / ".telemetry").write_text("consent: false\n")
     (folder / ".gitignore").write_text("/data/\n/mlflow.db*\n/mlruns/\n/.viz/\n")

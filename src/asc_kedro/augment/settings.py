@@ -58,3 +58,4 @@ class CorruptionSettings(Settings):
     test: bool = False
     """Give each tile of each test slide one of CAMELYON16-C's nine corruptions."""
     seed: int = Field(default=0, ge=0)
+    """Of each tile's corruption and severity."""

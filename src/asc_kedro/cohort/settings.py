@@ -12,16 +12,25 @@ class Columns(Settings):
     """The table's own header for any column that is not named as documented."""
 
     slide_id: str | None = None
+    """The header of the `slide_id` column."""
     path: str | None = None
+    """The header of the `path` column."""
     features: str | None = None
+    """The header of the `features` column."""
     label: str | tuple[str, ...] | None = None
-    """A list of columns makes a multi-label task."""
+    """The header of the `label` column. A list of headers makes a multi-label task."""
     patient: str | None = None
+    """The header of the `patient` column."""
     split: str | None = None
+    """The header of the `split` column."""
     fold: str | None = None
+    """The header of the `fold` column."""
     site: str | None = None
+    """The header of the `site` column."""
     annotation: str | None = None
+    """The header of the `annotation` column."""
     mpp: str | None = None
+    """The header of the `mpp` column."""
 
 
 class DemoSettings(Settings):
@@ -30,6 +39,7 @@ class DemoSettings(Settings):
     slides: int = Field(default=80, ge=20, le=10_000)
     """Two fifths train, one fifth validates, and the rest is for testing."""
     seed: int = Field(default=0, ge=0)
+    """Of the painted slides."""
 
 
 class CohortSettings(Settings):

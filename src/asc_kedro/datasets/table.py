@@ -1,7 +1,8 @@
 """A table as Parquet, and optionally as CSV in the reporting folder."""
 
+import json
 from pathlib import Path
-from typing import Any
+from typing import Any, NewType
 
 import pandas as pd
 
@@ -10,6 +11,9 @@ from asc_kedro.report.publish import publish_file
 from asc_kedro.report.tables import to_csv
 from asc_kedro.runtime.files import atomic
 from asc_kedro.runtime.records import FORMAT, check_format
+
+TablePreview = NewType("TablePreview", dict[str, Any])
+"""kedro-viz goes by this type's name."""
 
 
 class TableDataset(LocalDataset[pd.DataFrame]):
@@ -29,3 +33,7 @@ class TableDataset(LocalDataset[pd.DataFrame]):
             table.to_parquet(scratch, index=False)
         if self._publish:
             publish_file(to_csv(data), Path(self._publish))
+
+    def preview(self, nrows: int = 12) -> TablePreview:
+        rows = self.load().head(nrows).to_json(orient="split", double_precision=4)
+        return TablePreview(json.loads(rows))

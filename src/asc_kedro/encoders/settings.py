@@ -39,6 +39,7 @@ class BackboneSettings(Settings):
     distil_share: float = Field(default=0.6, ge=0, le=10)
     """`dino_asc` ends with a distillation of this share of DINO's steps."""
     seed: int = Field(default=0, ge=0)
+    """Of the training's tiles and crops."""
     max_hours: float = Field(default=4, gt=0)
     """Without a GPU, training that would take longer is refused before it starts."""
     consistency_tiles: int = Field(default=128, ge=8)

@@ -37,7 +37,7 @@ class GallerySettings(Settings):
 
 
 class IncSettings(GallerySettings):
-    """Retrieval. A list is tuned on the check slides, starting from its first value."""
+    """Retrieval: lists are tuned on the check slides, from their first value."""
 
     preset: Literal["adaptive", "published"] = "adaptive"
     """`published` makes the paper's values the defaults of the other parameters."""

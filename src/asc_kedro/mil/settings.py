@@ -15,6 +15,7 @@ class Training(Settings):
     model: PoolingName = "dsmil"
     """The pooling."""
     epochs: int = Field(default=50, ge=1)
+    """Passes over the training slides, one bag a step."""
     learning_rate: float = Field(default=5e-4, gt=0)
     """Adam's, at the start of a cosine decay."""
     weight_decay: float = Field(default=1e-3, ge=0)

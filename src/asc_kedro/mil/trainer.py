@@ -20,6 +20,8 @@ from asc_kedro.stats.loss import balancing_weights
 
 CPU_CACHE_BYTES = 13 * 2**20
 """A CPU slows down once the members' copies of a bag outgrow its cache."""
+TINY_STEP = 30_000
+"""With fewer values in a step, starting a CPU's bf16 products takes longer than fp32 ones do."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def train(
     draw: Draw = draw_magnitudes,
 ) -> list[Weights]:
     """Train one member for each row of `bounds`, (members, operations), as it would train alone."""
+    if not device.is_gpu and len(bounds) * np.mean(examples.sizes) * examples.width < TINY_STEP:
+        device = Device(device.name)
     pooling = POOLINGS[training.model]
     outputs = examples.targets.shape[1]
     start = pooling.start(examples.width, outputs, seed, orthogonal=training.start == "orthogonal")

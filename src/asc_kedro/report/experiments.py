@@ -7,7 +7,7 @@ import pandas as pd
 from asc_kedro.cohort.records import Cohort, Folds
 from asc_kedro.report.figures.estimates import curve_figure, forest_figure
 from asc_kedro.report.predictions import join, metrics_table
-from asc_kedro.report.statistics import estimate, reported
+from asc_kedro.report.statistics import estimate, overall_aucs, reported
 from asc_kedro.report.tables import to_csv
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import Files
@@ -49,9 +49,7 @@ def comparison_files(studies: list[Path], methods: list[str]) -> Files:
         if not (folder / "intervals.csv").is_file():
             raise UserError(f"{folder} is not a finished study: it has no intervals.csv.")
         table = pd.read_csv(folder / "intervals.csv", keep_default_na=False, dtype={"site": str})
-        own = table.query(
-            "level == 'slide' and site == '' and metric == 'auc' and method in @methods"
-        )
+        own = overall_aucs(table).query("method in @methods")
         if own.empty:
             raise UserError(f"{folder} has no AUC of {' or '.join(methods)}.")
         tables.append(own[["method", "value", "low", "high"]].assign(study=folder.resolve().name))

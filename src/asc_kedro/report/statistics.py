@@ -57,6 +57,11 @@ def estimate(results: Sequence[Scored]) -> tuple[pd.DataFrame, pd.DataFrame]:
     return pd.DataFrame(rows, columns=INTERVALS), pd.DataFrame(differences, columns=DIFFERENCES)
 
 
+def overall_aucs(intervals: pd.DataFrame) -> pd.DataFrame:
+    """Keep each method's AUC by slide, over all sites."""
+    return intervals.query("level == 'slide' and site == '' and metric == 'auc'")
+
+
 def pooled(results: Sequence[Scored]) -> Scored:
     """Join folds into one set of scores, with each fold's own decisions."""
     return replace(

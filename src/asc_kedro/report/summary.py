@@ -6,6 +6,7 @@ import pandas as pd
 
 from asc_kedro.cohort.records import Cohort, Folds
 from asc_kedro.report.performance import with_interval
+from asc_kedro.report.statistics import overall_aucs
 from asc_kedro.scoring.records import FINAL
 
 SHOWN = {"accuracy": "Accuracy", "f1": "F1", "tile_auc": "Tile AUC"}
@@ -18,8 +19,7 @@ def methods_table(
     rows = metrics[metrics["split"] == reported_split(metrics)]
     by_seed = rows.groupby(["method", "metric", "seed"], sort=False)["value"].mean()
     summary = by_seed.groupby(["method", "metric"]).agg(["mean", "std"]).to_dict("index")
-    overall = intervals.query("level == 'slide' and site == '' and metric == 'auc'")
-    aucs = overall.set_index("method").to_dict("index")
+    aucs = overall_aucs(intervals).set_index("method").to_dict("index")
     gains = differences[differences["method"] == FINAL].set_index("other").to_dict("index")
     shown = [name for name in SHOWN if name in set(rows["metric"])]
 

@@ -1,6 +1,7 @@
 """The device that tensors live on, and the precision of products there."""
 
 import ctypes
+import os
 import platform
 from dataclasses import dataclass
 from functools import cache
@@ -48,6 +49,8 @@ def choose_device(name: str = "auto", precision: str = "auto") -> Device:
         raise UserError("runtime.device is cuda, but PyTorch finds no GPU. Set it to cpu or auto.")
     if name == "cpu":
         _keep_freed_memory()
+        # oneDNN compiles a kernel for each bag size, and by default keeps too few for a cohort.
+        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
     bf16 = _has_native_bf16(name) if precision == "auto" else precision == "bf16"
     return Device(name, torch.bfloat16 if bf16 else torch.float32)
 

@@ -20,3 +20,4 @@ class SearchSettings(Settings):
     reach: float = Field(default=3, gt=0)
     """A bound of 1 allows magnitudes up to this. Beyond 1, the paper's, embeddings are extrapolated."""
     seed: int = Field(default=0, ge=0, le=10_000)
+    """Of the proposals, and of the one training that all trials share."""

@@ -5,7 +5,7 @@ import pandas as pd
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Annotations, Cohort, Folds
 from asc_kedro.report.predictions import join, metrics_table, predictions_table
-from asc_kedro.report.statistics import estimate, reported
+from asc_kedro.report.statistics import estimate, overall_aucs, reported
 from asc_kedro.runtime.files import Files
 from asc_kedro.scoring.records import Fits
 
@@ -23,6 +23,15 @@ def evaluate(
 
 def resample(cohort: Cohort, folds: Folds, fits: Fits) -> tuple[pd.DataFrame, pd.DataFrame]:
     return estimate(reported(list(join(cohort, folds, fits.fits))))
+
+
+def plot(cohort: Cohort, folds: Folds, fits: Fits, intervals: pd.DataFrame) -> tuple[bytes, bytes]:
+    from asc_kedro.report.figures.estimates import forest_figure
+    from asc_kedro.report.figures.roc import roc_figure
+
+    aucs = overall_aucs(intervals)
+    curves = roc_figure.png(reported(list(join(cohort, folds, fits.fits))))
+    return curves, forest_figure.png(list(aucs["method"]), aucs, "AUC (95% CI)")
 
 
 def write_report(saved_encoder: Files, model: Files, **findings: Any) -> Files:

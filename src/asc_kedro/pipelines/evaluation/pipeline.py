@@ -1,7 +1,7 @@
 from kedro.pipeline import Node, Pipeline
 
 from asc_kedro.pipelines import stage
-from asc_kedro.pipelines.evaluation.nodes import evaluate, resample, write_report
+from asc_kedro.pipelines.evaluation.nodes import evaluate, plot, resample, write_report
 from asc_kedro.scoring.records import gather
 
 FINDINGS = [
@@ -29,6 +29,12 @@ def create_pipeline() -> Pipeline:
             ),
             Node(
                 resample, ["cohort", "folds", "fits"], ["intervals", "differences"], name="resample"
+            ),
+            Node(
+                plot,
+                ["cohort", "folds", "fits", "intervals"],
+                ["roc_plot", "auc_plot"],
+                name="plot",
             ),
             Node(
                 write_report,

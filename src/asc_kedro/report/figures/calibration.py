@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from asc_kedro.report.figures.style import BLUE, FAINT, INK, panels, svg
+from asc_kedro.report.figures.style import BLUE, FAINT, INK, Drawing, panels
 from asc_kedro.report.predictions import Scored
 from asc_kedro.runtime.arrays import Integers
 
@@ -12,7 +12,7 @@ MAX_LABELS = 8
 WRITTEN_UP_TO = 12
 
 
-@svg
+@Drawing
 def calibration_figure(result: Scored) -> Figure:
     (truth, scores), predicted, task = result.labelled(), result.predicted, result.task
     labels = task.outputs[:MAX_LABELS] if task.kind == "multilabel" else ()

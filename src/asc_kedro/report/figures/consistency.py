@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from asc_kedro.encoders.records import Measures
-from asc_kedro.report.figures.style import BLUE, MUTED, ORANGE, panels, svg
+from asc_kedro.report.figures.style import BLUE, MUTED, ORANGE, Drawing, panels
 from asc_kedro.runtime.arrays import Floats, Pixels
 
 
-@svg
+@Drawing
 def operations_figure(operations: list[str], samples: Pixels) -> Figure:
     """Shapes: samples (operations, magnitudes, side, side, 3)."""
     count, steps, side = samples.shape[:3]
@@ -24,7 +24,7 @@ def operations_figure(operations: list[str], samples: Pixels) -> Figure:
     return figure
 
 
-@svg
+@Drawing
 def measures_figure(folds: list[Measures]) -> Figure:
     """Draw the mean over folds."""
     operations = list(folds[0].error)
@@ -38,7 +38,7 @@ def measures_figure(folds: list[Measures]) -> Figure:
     return figure
 
 
-@svg
+@Drawing
 def paths_figure(operations: list[str], paths: Floats) -> Figure:
     """Shapes: paths (operations, true and interpolated, magnitudes, tiles, 2)."""
     figure, axes = panels(len(operations), (1.85, 1.9), across=5)

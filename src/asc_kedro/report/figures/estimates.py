@@ -3,15 +3,17 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from asc_kedro.report.figures.style import BLUE, FAINT, colours, panels, svg
+from asc_kedro.report.figures.style import BLUE, FAINT, Drawing, colours, panels
 
 
-@svg
+@Drawing
 def forest_figure(names: list[str], table: pd.DataFrame, label: str) -> Figure:
     """Draw each row's `value`, from its `low` to its `high`, with a line through the first."""
-    figure, (panel,) = panels(1, (4.5 + 0.065 * max(map(len, names)), 0.28 * len(names) + 0.8))
+    figure, (panel,) = panels(
+        1, (4.5 + 0.065 * max(map(len, names), default=0), 0.28 * len(names) + 0.8)
+    )
     places = range(len(names))
-    panel.axvline(table["value"].iloc[0], color=FAINT, linestyle="--")
+    panel.vlines(table["value"][:1], -0.5, len(names), color=FAINT, linestyle="--")
     panel.hlines(places, table["low"], table["high"], color=BLUE)
     panel.plot(table["value"], places, "o", color=BLUE)
     panel.set_yticks(places, names)
@@ -19,7 +21,7 @@ def forest_figure(names: list[str], table: pd.DataFrame, label: str) -> Figure:
     return figure
 
 
-@svg
+@Drawing
 def curve_figure(table: pd.DataFrame, label: str) -> Figure:
     """Draw each `method`'s mean `auc` against `slides`, within one standard deviation."""
     figure, (panel,) = panels(1, (5.4, 3.2))

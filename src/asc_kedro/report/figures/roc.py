@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from asc_kedro.report.figures.style import FAINT, INK, colours, panels, svg
+from asc_kedro.report.figures.style import FAINT, INK, Drawing, colours, panels
 from asc_kedro.report.predictions import Scored
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.scoring.records import FINAL
@@ -13,7 +13,7 @@ GRID = np.linspace(0, 1, 501)
 MAX_PANELS = 12
 
 
-@svg
+@Drawing
 def roc_figure(results: list[Scored]) -> Figure:
     """Draw each output's curves, averaged vertically over a method's folds and seeds."""
     outputs = results[0].task.outputs[:MAX_PANELS]

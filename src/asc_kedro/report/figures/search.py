@@ -3,12 +3,12 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from asc_kedro.report.figures.style import BLUE, FAINT, GREEN, INK, MUTED, RED, panels, svg
+from asc_kedro.report.figures.style import BLUE, FAINT, GREEN, INK, MUTED, RED, Drawing, panels
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.search.records import Search, Searches
 
 
-@svg
+@Drawing
 def search_figure(searches: Searches, shipped: str) -> Figure:
     """Show the shipped fold's search, over the other folds' best so far and bounds."""
     own = searches.folds[shipped]

@@ -2,8 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable
-from functools import wraps
-from typing import ParamSpec
+from typing import Any, Generic, ParamSpec
 
 import matplotlib
 import numpy as np
@@ -41,17 +40,23 @@ STYLE = {
 }
 
 
-def svg(draw: Callable[Arguments, Figure]) -> Callable[Arguments, bytes]:
-    """Draw in the shared style, and return the figure as SVG."""
+class Drawing(Generic[Arguments]):
+    """Wraps a function that makes a figure: it then draws in the shared style, and returns SVG."""
 
-    @wraps(draw)
-    def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> bytes:
-        with matplotlib.rc_context(STYLE), quiet():  # type: ignore[arg-type]
-            buffer = io.BytesIO()
-            draw(*args, **kwargs).savefig(buffer, format="svg", metadata={"Date": None})
-        return buffer.getvalue()
+    def __init__(self, draw: Callable[Arguments, Figure]) -> None:
+        self._draw = draw
 
-    return render
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> bytes:
+        return _saved(lambda: self._draw(*args, **kwargs), format="svg", metadata={"Date": None})
+
+    def png(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> bytes:
+        return _saved(lambda: self._draw(*args, **kwargs), format="png")
+
+
+def _saved(draw: Callable[[], Figure], **options: Any) -> bytes:
+    with matplotlib.rc_context(STYLE), quiet():  # type: ignore[arg-type]
+        draw().savefig(buffer := io.BytesIO(), **options)
+    return buffer.getvalue()
 
 
 def panels(count: int, size: tuple[float, float], across: int = 3) -> tuple[Figure, list[Axes]]:

@@ -4,10 +4,10 @@ from asc_kedro.runtime.records import Settings
 
 
 class AnnotationSettings(Settings):
-    """Names of annotation groups, beyond the usual ones. `None` names ungrouped shapes."""
+    """Annotation groups, beyond the usual ones."""
 
     lesion: tuple[str, ...] = ()
-    """Groups that outline lesions."""
+    """Groups that outline lesions. `None` names the shapes without a group."""
     exclusion: tuple[str, ...] = ()
     """Groups that are cut out of lesions."""
     ignore: tuple[str, ...] = ()
