@@ -5,8 +5,9 @@ import torch
 
 from asc_kedro.bags.importing import import_features
 from asc_kedro.bags.records import Bag
+from asc_kedro.cohort.synthetic import write_slide
 from asc_kedro.slides.records import Source
-from tests.support import SHARED, needs_shared, write_h5
+from tests.support import SHARED, needs_shared, tissue, write_h5
 
 FEATURES = np.arange(24, dtype=np.float32).reshape(3, 8)
 COORDS = np.array([[0, 512], [512, 512], [1536, 512]])
@@ -98,6 +99,25 @@ def test_a_pickle_is_never_run(runtime, tmp_path):
     torch.save(Payload(), tmp_path / "a.pt")
     assert "more than a tensor" in imported(runtime, tmp_path / "a.pt").failures["a"]
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_file_that_is_not_what_its_name_says_fails_alone(runtime, tmp_path):
+    for name in ("a.pt", "b.npy", "c.h5"):
+        (tmp_path / name).write_text("hello world")
+    write_h5(tmp_path / "d.h5", {"features/x": FEATURES}, {})
+    failures = imported(runtime, *sorted(tmp_path.glob("?.*"))).failures
+    assert list(failures) == list("abcd") and all(
+        "unreadable" in reason for reason in failures.values()
+    )
+
+
+def test_microns_become_pixels_by_the_slides_own_resolution(runtime, tmp_path):
+    write_slide(tmp_path / "a.tif", tissue(), 0.5)
+    path = write_h5(
+        tmp_path / "a.h5", {"feats": FEATURES, "coords": COORDS / 2}, {"/": {"tile_size_um": 256}}
+    )
+    tiles = import_features([Source(slide_id="a", path=tmp_path / "a.tif", features=path)], runtime)
+    assert np.array_equal(Bag.at(tiles.imported["a"].entry).coords(), COORDS)
 
 
 @needs_shared

@@ -53,3 +53,10 @@ def test_check_slides_come_from_other_sites_than_the_fitted_ones():
             ("AC", "B"),
             ("BC", "A"),
         ]
+
+
+def test_a_tiny_site_is_never_the_whole_holdout():
+    cohort = make_cohort(
+        [(i % 2,) for i in range(154)], site="A" * 75 + "B" * 75 + "C" * 4, split=["train"] * 154
+    )
+    assert len(plan_folds(cohort, CohortSettings()).folds[0].check) == 75

@@ -46,7 +46,8 @@ def test_given_features_gain_views_at_their_own_coordinates(tiled, runtime, tmp_
     assert all(bags[name].entry == tiles.imported[name].entry for name in fold.test + fold.check)
 
 
-def test_features_from_another_encoder_get_no_views(tiled, runtime, tmp_path):
+def test_features_replaced_by_another_encoders_get_no_views(tiled, runtime, tmp_path):
+    embedded(tiled[0], with_features(tiled, runtime, tmp_path, np.asarray)[1], runtime)
     _, tiles = with_features(tiled, runtime, tmp_path, lambda features: features[:, ::-1])
     with pytest.raises(UserError, match=r"(?s)the cosine is.*backbone\.model"):
         embedded(tiled[0], tiles, runtime)

@@ -26,8 +26,9 @@ def test_a_wrong_parameter_is_named_with_its_cause(raw, message):
 
 
 def test_two_cohorts_never_share_a_study():
-    def study(table):
-        return read_parameters({"cohort": {"table": table}}, Path("/project")).study
+    def study(table, **more):
+        return read_parameters({"cohort": {"table": table, **more}}, Path("/project")).study
 
     assert study("/a/data/slides.csv") != study("/b/data/slides.csv")
     assert study("../a/data/slides.csv") == study("/a/data/slides.csv")
+    assert study("a.csv", folder="uni") != study("a.csv", folder="virchow")

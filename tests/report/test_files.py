@@ -1,7 +1,9 @@
 import pandas as pd
+import pytest
 
-from asc_kedro.report.publish import publish
+from asc_kedro.report.publish import publish, publish_into
 from asc_kedro.report.tables import to_csv
+from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import files_in
 
 
@@ -34,3 +36,12 @@ def test_text_never_becomes_a_formula():
     assert to_csv(table).decode().split()[1:] == [
         f"{id_},-0.5" for id_ in ["'=1+1", "'@a", "'-2+3", "-1", "007"]
     ]
+
+
+def test_writing_into_a_folder_keeps_other_slides_and_never_touches_a_model(tmp_path):
+    publish_into({"a.png": b"1", "report.html": b"1"}, tmp_path / "out")
+    publish_into({"b.png": b"2"}, tmp_path / "out")
+    assert set(content(tmp_path / "out")) == {"a.png", "b.png", ".written"}
+    publish({"model.json": b"1"}, tmp_path / "model")
+    with pytest.raises(UserError, match="holds a study or a model"):
+        publish_into({"a.png": b"1"}, tmp_path / "model")

@@ -40,12 +40,15 @@ def read_foreign(path: Path) -> Foreign:
             case _:
                 with h5py.File(path, "r", locking=False) as file:
                     return _hdf5(file)
-    except pickle.UnpicklingError:
-        raise SlideError(
-            "the file holds more than a tensor, and loading it could run code"
-        ) from None
-    except (OSError, ValueError, EOFError, RuntimeError) as error:
-        cause = str(error).split(". ")[0]
+    except SlideError:
+        raise
+    except Exception as error:
+        # Loaders raise nearly anything on a file that is not what its name says.
+        if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
+            raise SlideError(
+                "the file holds more than a tensor, and loading it could run code"
+            ) from None
+        cause = f"{type(error).__name__}: {error}".split(". ")[0]
         raise SlideError(f"the feature file is truncated or unreadable ({cause})") from None
 
 

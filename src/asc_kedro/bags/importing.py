@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -18,13 +19,14 @@ from asc_kedro.slides.contents import hash_contents
 from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.records import COORDS, IMPORT, Import, Imported, Source, Tiles
 from asc_kedro.slides.settings import Mpp
+from asc_kedro.slides.slide import open_slide
 
 CHUNK = 16_384
 
 
 def import_features(sources: Sequence[Source], runtime: Runtime) -> Tiles:
     """Import every feature file that is sound and like the others, and give the reason for the rest."""
-    given = {source.slide_id: source for source in sources if source.features}
+    given = {source.slide_id: _with_resolution(source) for source in sources if source.features}
     files = {name: partial(_file, source) for name, source in given.items()}
     contents, failures = hash_contents(files, runtime.artifacts)
     jobs = (
@@ -45,6 +47,14 @@ def import_features(sources: Sequence[Source], runtime: Runtime) -> Tiles:
         imported={name: each for name, each in imported.items() if name not in failures},
         failures=failures,
     )
+
+
+def _with_resolution(source: Source) -> Source:
+    """Coordinates in microns need the slide's resolution. Tiling reports a slide that will not open."""
+    if source.path and not source.mpp:
+        with suppress(SlideError):
+            return source.model_copy(update={"mpp": open_slide(source.path).mpp})
+    return source
 
 
 def _file(source: Source) -> list[Path]:
@@ -81,7 +91,7 @@ def _import(source: Source, folder: Path) -> None:
 
 
 def _in_pixels(foreign: Foreign, mpp: Mpp | None) -> tuple[Integers | None, int | None]:
-    """Microns become pixels only with the table's mpp; without it, the tiles have no place."""
+    """Microns become pixels only with a resolution; without one, the tiles have no place."""
     unit = mpp if foreign.microns else 1
     span = foreign.span or _step(foreign.coords)
     if foreign.coords is None or not unit:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from asc_kedro.cohort.records import Task
 from asc_kedro.cohort.settings import Columns
 from asc_kedro.cohort.sheet import header_key
 
@@ -19,6 +20,16 @@ class Layout:
 
 def expected_headers(renamed: Columns) -> set[str]:
     return {key for role in Columns.model_fields for key in _keys(role, renamed)}
+
+
+def columns_present(header: list[str], renamed: Columns, task: Task) -> Columns:
+    """Keep those of a study's column names that a table of new slides has too."""
+    if task.kind == "multilabel":
+        renamed = renamed.model_copy(update={"label": task.classes})
+    keys = set(map(header_key, header))
+    return Columns(
+        **{role: own for role, own in renamed if own and keys >= set(_keys(role, renamed))}
+    )
 
 
 def find_columns(header: list[str], renamed: Columns, problems: list[str]) -> Layout:

@@ -180,7 +180,10 @@ def _pairs(sides: _Sides, rng: np.random.Generator) -> tuple[Pair, ...]:
     """Check on other sites than those fitted on, if all classes allow it: that finds what travels."""
     holdout = not sides.val and len(sides.train) > HOLDOUT_ABOVE
     parts, kept = (HOLDOUT_PARTS, 1) if holdout else (INNER_FOLDS, None)
-    checks = partition_sites(sides.val or sides.train, parts)[:kept]
+    checks = partition_sites(sides.val or sides.train, parts)
+    if holdout:
+        large = [check for check in checks if 2 * parts * len(check) >= len(sides.train)]
+        checks = sorted(large, key=lambda check: abs(parts * len(check) - len(sides.train)))[:1]
     fits = [
         [
             row

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from asc_kedro.cohort.files import stem
+from asc_kedro.cohort.files import stem, walk
 from asc_kedro.cohort.records import Cohort, Row, Task
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.cohort.table import groups, read_table
@@ -52,16 +52,15 @@ def _from_files(path: Path, task: Task) -> Cohort:
     return Cohort(name=path.name, task=task, rows={row.slide_id: row for row in rows})
 
 
-def _slides_in(folder: Path, top: bool = True) -> Iterator[Path]:
-    """Find slides at any depth. A subfolder of nothing but plain images is one slide's tiles."""
-    entries = [entry for entry in sorted(folder.iterdir()) if not entry.name.startswith(".")]
-    files = [entry for entry in entries if entry.is_file() and stem(entry.name) != entry.name]
-    proper = [file for file in files if file.suffix.lower() not in PLAIN_IMAGES]
-    if proper and all(file.suffix.lower() == ".dcm" for file in proper) and not top:
-        yield proper[0]
-    else:
-        yield from proper or (files if top or not files else [folder])
-    names = {stem(file.name) for file in files}
-    for entry in entries:
-        if entry.is_dir() and entry.name not in names:
-            yield from _slides_in(entry, top=False)
+def _slides_in(folder: Path) -> Iterator[Path]:
+    """Find slides at any depth. A subfolder of nothing but plain images, or of DICOM files, is one."""
+    for parent, files in walk(folder):
+        proper = [file for file in files if file.suffix.lower() not in PLAIN_IMAGES]
+        if parent != folder and files and not proper:
+            yield parent
+        elif parent != folder and proper and all(file.suffix.lower() == ".dcm" for file in proper):
+            yield proper[0]
+        else:
+            # An image named as a slide beside it is that slide's thumbnail.
+            names = {stem(file.name) for file in proper}
+            yield from (file for file in files if file in proper or stem(file.name) not in names)

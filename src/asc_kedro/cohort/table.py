@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 
-from asc_kedro.cohort.columns import Layout, expected_headers, find_columns
+from asc_kedro.cohort.columns import Layout, columns_present, expected_headers, find_columns
 from asc_kedro.cohort.files import FileIndex, beside, stem
 from asc_kedro.cohort.labels import (
     Labelled,
@@ -17,7 +17,7 @@ from asc_kedro.cohort.labels import (
 )
 from asc_kedro.cohort.records import Cohort, Row, Split, Task
 from asc_kedro.cohort.settings import CohortSettings
-from asc_kedro.cohort.sheet import Sheet, header_key, read_sheet
+from asc_kedro.cohort.sheet import Sheet, read_sheet
 from asc_kedro.runtime.errors import UserError, listing
 from asc_kedro.runtime.files import file_name
 from asc_kedro.slides.formats import is_features
@@ -35,14 +35,9 @@ NO_PATIENTS = "The table has no patient column, so each slide counts as one pati
 def read_table(table: Path, settings: CohortSettings, task: Task | None = None) -> Cohort:
     """Given the `task` of a fitted model, labels are optional and must be its classes."""
     sheet = read_sheet(table, expected_headers(settings.columns))
-    if (
-        task
-        and task.kind == "multilabel"
-        and set(map(header_key, task.classes)) <= set(map(header_key, sheet.header))
-    ):
-        settings = settings.model_copy(
-            update={"columns": settings.columns.model_copy(update={"label": task.classes})}
-        )
+    if task:
+        columns = columns_present(sheet.header, settings.columns, task)
+        settings = settings.model_copy(update={"columns": columns})
     problems: list[str] = []
     layout = _layout(sheet, settings, problems, labelled=not task)
     _refuse(table, problems)

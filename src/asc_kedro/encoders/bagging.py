@@ -84,7 +84,7 @@ def make_bags(
         sample = [(each.slide, tiles.slides[each.slide], given[each.slide]) for each in extended]
         inputs = {
             "encoder": extended[0].encoder.entry.digest,
-            "tiles": [own[1].identity for own in sample],
+            "tiles": [(slide.identity, bag.entry.digest) for _, slide, bag in sample],
         }
         check = partial(check_agreement, Embedder(extended[0].encoder, runtime), sample)
         runtime.fetch_all(
@@ -103,6 +103,8 @@ def make_bags(
                 "corruption": request.corruption,
                 "precision": runtime.hardware.precision,
             }
+            if request.slide in given:
+                inputs["given"] = given[request.slide].entry.digest
             write = partial(embedders[encoder].write, slide, operations)
             yield Job(
                 "bags",

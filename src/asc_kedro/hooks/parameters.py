@@ -76,7 +76,7 @@ def _name(parameters: Parameters) -> str:
     words += ["corrupted"] if parameters.corruption.test else []
     words += [Path(backbone.model).name, backbone.chosen_method]
     # Two folders of the same name, each with a slides.csv, are still two cohorts.
-    unique = digest([source, cohort.columns.label, backbone.model])[:6]
+    unique = digest([cohort.table, cohort.folder, cohort.columns, backbone.model])[:6]
     return "-".join([*(file_name(word)[:40] for word in words), unique])
 
 

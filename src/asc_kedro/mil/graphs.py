@@ -1,6 +1,7 @@
 """Replaying a training step as a CUDA graph, which removes the cost of launching its kernels."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -19,8 +20,9 @@ class GraphedStep:
         self._step, self._largest = step, largest
         self._graphs: dict[int, Any] = {}
         self._buffers: tuple[Tensor, ...] = ()
-        self._pool = torch.cuda.graph_pool_handle()
-        self._stream = torch.cuda.Stream()
+        # The pools of earlier trainings stay reserved, and a capture cannot free them.
+        torch.cuda.empty_cache()
+        self._pool, self._stream = torch.cuda.graph_pool_handle(), _side_stream()
 
     def __call__(self, original: Tensor, strong: Tensor, row: Tensor) -> None:
         tiles, width = original.shape
@@ -50,3 +52,9 @@ class GraphedStep:
         finally:
             graph.capture_end()
         return graph
+
+
+@cache
+def _side_stream() -> Any:
+    """Keep to one, since each stream gets memory and a cuBLAS workspace of its own."""
+    return torch.cuda.Stream()

@@ -22,6 +22,7 @@ from asc_kedro.runtime.store import Entry
 from asc_kedro.scoring.learner import Learner
 from asc_kedro.scoring.records import sigmoid, to_scores
 from asc_kedro.slides.formats import SlideError
+from asc_kedro.slides.records import Import
 
 LEARNERS: dict[str, type[Learner]] = {"mean_pool": MeanPoolLearner, "retrieval": RetrievalLearner}
 
@@ -73,9 +74,13 @@ class Model:
             novelty=self._reference.novelty(features.mean(0, np.float32)),
         )
 
-    def check_features(self, features: Floats, encoder: str | None) -> None:
-        """Refuse features that another encoder made. `encoder` is the name that their file records."""
-        card, cause = self.card, None
+    def check_features(self, features: Floats, recorded: Import) -> None:
+        """Refuse features that another encoder made, or that are of tiles of another size."""
+        card, encoder, cause = self.card, recorded.encoder, None
+        if card.feature_tiling and recorded.tiling not in (None, card.feature_tiling):
+            raise SlideError(
+                f"its tiles are {recorded.tiling}, and the model's {card.feature_tiling}"
+            )
         if features.shape[1] != self._width:
             cause = f"they are {features.shape[1]} wide, and the model's {self._width}"
         elif card.features and encoder not in card.features and (encoder or card.trained_encoder):

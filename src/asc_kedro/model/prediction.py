@@ -28,7 +28,7 @@ class Predictions:
     failures: dict[str, str]
 
     def was_seen(self, slide: str) -> bool:
-        return self.tiles.content(slide) in self.card.seen
+        return not self.tiles.contents(slide).isdisjoint(self.card.seen)
 
 
 def predict_cohort(model: Model, cohort: Cohort, runtime: Runtime) -> Predictions:
@@ -57,7 +57,7 @@ def predict_cohort(model: Model, cohort: Cohort, runtime: Runtime) -> Prediction
             try:
                 features = bag.features()
                 if name in tiles.imported:
-                    model.check_features(features, tiles.imported[name].facts.encoder)
+                    model.check_features(features, tiles.imported[name].facts)
                 scores[name] = model.score(features)
             except SlideError as error:
                 failures[name] = str(error)

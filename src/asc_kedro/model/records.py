@@ -22,6 +22,8 @@ class ModelCard(Record):
     synthetic: bool
     task: Task
     tiles: TileSettings
+    feature_tiling: str | None
+    """The tile size that its feature files record."""
     precision: str
     """Of the embeddings that it was fitted on."""
     encoder: str | None

@@ -59,7 +59,10 @@ def model_files(
         version=__version__,
         synthetic=folds.synthetic,
         task=fold.task,
-        tiles=settings,
+        tiles=_tiling(tiles, settings),
+        feature_tiling=next(
+            (each.facts.tiling for each in tiles.imported.values() if each.facts.tiling), None
+        ),
         precision=runtime.hardware.precision,
         encoder=encoder.model if encoder else None,
         features=tuple(sorted(filter(None, names))),
@@ -67,7 +70,7 @@ def model_files(
         blend=blend,
         thresholds=final.thresholds or (),
         parts=tuple(parts),
-        seen=tuple(sorted(map(tiles.content, fold.targets))),
+        seen=tuple(sorted(content for slide in fold.targets for content in tiles.contents(slide))),
         checksums={
             f"{at}{name}": own
             for at, entry in entries.items()
@@ -80,6 +83,15 @@ def model_files(
         for name in entry.checksums()
     }
     return {**files, CARD: card.dumps().encode()}
+
+
+def _tiling(tiles: Tiles, settings: TileSettings) -> TileSettings:
+    """New slides must be cut as the study's were, also where another tool chose those tiles."""
+    grids = [slide.tiling.grid for name, slide in tiles.slides.items() if name in tiles.imported]
+    if not grids:
+        return settings
+    microns = float(np.median([grid.span * grid.mpp for grid in grids]))
+    return settings.model_copy(update={"size": grids[0].size, "mpp": microns / grids[0].size})
 
 
 def _write_means(bags: list[Bag], folder: Path) -> None:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from pydantic import Field
 
+from asc_kedro.cohort.records import Task
+from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.records import Settings
 from asc_kedro.slides.settings import PLAUSIBLE_MPP, Mpp
 
@@ -14,6 +16,12 @@ class FinalSettings(Settings):
     sensitivity: float | None = Field(default=None, gt=0, le=1)
     """The share of positive check slides that the threshold must catch. By default it balances both errors."""
 
+    def check(self, task: Task) -> None:
+        if self.sensitivity and task.kind == "multiclass":
+            raise UserError(
+                "final.sensitivity needs a positive class. Name one with cohort.positive."
+            )
+
 
 class PredictSettings(Settings):
     """Prediction."""
@@ -22,6 +30,8 @@ class PredictSettings(Settings):
     """A study's `model` folder."""
     slides: Path | None = None
     """A slide or feature file, a folder of them, or a slide table."""
+    folder: Path | None = None
+    """Where the table's files are found by id. By default, the table's folder."""
     output: Path | None = None
     """Where results go. By default, the study's `prediction` folder."""
     mpp: Mpp | None = Field(default=None, ge=PLAUSIBLE_MPP[0], le=PLAUSIBLE_MPP[1])

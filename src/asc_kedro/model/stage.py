@@ -12,7 +12,6 @@ from asc_kedro.model.blend import fit_blend
 from asc_kedro.model.records import BLEND
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
-from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Job
 from asc_kedro.scoring.records import FINAL, LOGITS, Fit, Fits, to_scores
@@ -23,8 +22,7 @@ MIL_SHARE = 2.0
 
 
 def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtime) -> Fits:
-    if settings.sensitivity and folds.shipped.task.kind == "multiclass":
-        raise UserError("final.sensitivity needs a positive class. Name one with cohort.positive.")
+    settings.check(folds.shipped.task)
     finals = []
     for fold in folds.folds:
         parts = parts_of(fits, fold)

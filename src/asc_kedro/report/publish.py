@@ -4,9 +4,7 @@ import shutil
 from pathlib import Path
 
 from asc_kedro.runtime.errors import UserError
-from asc_kedro.runtime.files import Files, atomic, files_in, write_files
-
-LISTING = ".published"
+from asc_kedro.runtime.files import PUBLISHED, WRITTEN, Files, atomic, files_in, listed, write_files
 
 
 def publish(files: Files, folder: Path) -> None:
@@ -14,7 +12,7 @@ def publish(files: Files, folder: Path) -> None:
     recover(folder)
     new, old = _beside(folder, "new"), _beside(folder, "old")
     shutil.rmtree(new, ignore_errors=True)
-    write_files({**files, LISTING: "\n".join(files).encode()}, new)
+    write_files({**files, PUBLISHED: "\n".join(files).encode()}, new)
     if folder.exists():
         folder.rename(old)
     new.rename(folder)
@@ -29,19 +27,24 @@ def publish_file(content: bytes, path: Path) -> None:
 
 
 def publish_into(files: Files, folder: Path) -> None:
-    """Write into a folder that the user chose. Only an earlier publication's files are replaced."""
-    ours = _listed(folder)
+    """Write into a folder that the user chose. Only files that an earlier call wrote are replaced.
+
+    Of those, only an outdated report is removed: other slides' heatmaps stay.
+    """
+    ours = listed(folder, WRITTEN)
+    if (folder / PUBLISHED).exists():
+        raise UserError(f"{folder} holds a study or a model. Choose another output folder.")
     if taken := [name for name in files if name not in ours and (folder / name).exists()]:
         raise UserError(
             f"{folder / taken[0]} exists, and is not an earlier result. Choose another output folder."
         )
-    publish_file("\n".join({*ours, *files}).encode(), folder / LISTING)
+    publish_file("\n".join(sorted({*ours, *files})).encode(), folder / WRITTEN)
     for name, content in files.items():
         with atomic(folder / name) as scratch:
             scratch.write_bytes(content if isinstance(content, bytes) else content.read_bytes())
     for name in ours - files.keys():
-        (folder / name).unlink(missing_ok=True)
-    publish_file("\n".join(files).encode(), folder / LISTING)
+        if name.endswith((".html", ".csv", ".svg")):
+            (folder / name).unlink(missing_ok=True)
 
 
 def recover(folder: Path) -> None:
@@ -52,18 +55,13 @@ def recover(folder: Path) -> None:
     if not folder.exists():
         old.rename(folder)
         return
-    for name in files_in(old).keys() - _listed(old):
+    for name in files_in(old).keys() - listed(old, PUBLISHED):
         if not (folder / name).exists():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (old / name).rename(folder / name)
     gone = _beside(folder, "gone")
     shutil.rmtree(gone, ignore_errors=True)
     shutil.rmtree(old.rename(gone))
-
-
-def _listed(folder: Path) -> set[str]:
-    listing = folder / LISTING
-    return set(listing.read_text(encoding="utf-8").splitlines()) if listing.exists() else set()
 
 
 def _beside(folder: Path, state: str) -> Path:

@@ -10,6 +10,9 @@ from pathlib import Path
 Files = dict[str, bytes | Path]
 """A folder's content by relative path: bytes, or a file that holds them."""
 
+PUBLISHED, WRITTEN = ".published", ".written"
+"""List our files in a folder that is swapped whole, and in one that is only written into."""
+
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
@@ -47,3 +50,8 @@ def write_files(files: Files, folder: Path) -> None:
 def files_in(folder: Path) -> Files:
     paths = (path for path in sorted(folder.rglob("*")) if path.is_symlink() or path.is_file())
     return {path.relative_to(folder).as_posix(): path for path in paths}
+
+
+def listed(folder: Path, listing: str) -> set[str]:
+    path = folder / listing
+    return set(path.read_text(encoding="utf-8").splitlines()) if path.exists() else set()

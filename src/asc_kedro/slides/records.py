@@ -104,6 +104,10 @@ class Tiles(Record):
     def content(self, slide: str) -> str:
         return (self.slides.get(slide) or self.imported[slide]).content
 
+    def contents(self, slide: str) -> set[str]:
+        """The hashes of the slide's pixels and of its features, as far as it has them."""
+        return {own[slide].content for own in (self.slides, self.imported) if slide in own}
+
     def count(self, slide: str) -> int:
         return (
             self.slides[slide].tiling if slide in self.slides else self.imported[slide].facts

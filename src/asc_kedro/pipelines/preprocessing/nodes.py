@@ -4,9 +4,10 @@ from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.cohort.confounds import confounds
 from asc_kedro.cohort.records import Annotations, Cohort, Folds
 from asc_kedro.cohort.settings import CohortSettings
-from asc_kedro.cohort.stage import admit
+from asc_kedro.cohort.stage import admit, load_cohort
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.mil.settings import MilSettings
+from asc_kedro.model.settings import FinalSettings
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.progress import say
@@ -15,6 +16,12 @@ from asc_kedro.search.settings import SearchSettings
 from asc_kedro.slides.annotations.settings import AnnotationSettings
 from asc_kedro.slides.records import Tiles
 from asc_kedro.slides.settings import TileSettings
+
+
+def read_cohort(settings: CohortSettings, final: FinalSettings, runtime: Runtime) -> Cohort:
+    cohort = load_cohort(settings, runtime)
+    final.check(cohort.task)
+    return cohort
 
 
 def tile(cohort: Cohort, settings: TileSettings, runtime: Runtime) -> Tiles:

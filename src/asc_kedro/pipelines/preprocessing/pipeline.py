@@ -1,12 +1,12 @@
 from kedro.pipeline import Node, Pipeline
 
-from asc_kedro.cohort.stage import load_cohort
 from asc_kedro.pipelines import stage
 from asc_kedro.pipelines.preprocessing.nodes import (
     annotate,
     forecast_work,
     inspect,
     make_folds,
+    read_cohort,
     tile,
 )
 from asc_kedro.report.tables import slides_table
@@ -18,7 +18,12 @@ def create_pipeline() -> Pipeline:
     return stage(
         "preprocessing",
         [
-            Node(load_cohort, ["params:cohort", "params:runtime"], "cohort", name="read_cohort"),
+            Node(
+                read_cohort,
+                ["params:cohort", "params:final", "params:runtime"],
+                "cohort",
+                name="read_cohort",
+            ),
             Node(tile, ["cohort", "params:tiles", "params:runtime"], "tiles", name="tile"),
             Node(slides_table, ["cohort", "tiles"], "slides", name="list_slides"),
             Node(
