@@ -10,7 +10,7 @@ from asc_kedro.mil.stage import fit_mil
 from asc_kedro.model.blend import fit_blend
 from asc_kedro.model.novelty import FLAG_ABOVE, Reference
 from asc_kedro.model.settings import FinalSettings
-from asc_kedro.model.stage import fit_final
+from asc_kedro.model.stage import fit_final, shares_of
 from asc_kedro.report.predictions import join, metrics_table
 from asc_kedro.scoring.records import gather, sigmoid
 from asc_kedro.stats.metrics import auc
@@ -76,3 +76,14 @@ def test_unfamiliar_slides_and_foreign_features_are_told_from_familiar_ones():
     assert not any(map(reference.is_foreign, means)) and reference.is_foreign(
         rng.permutation(means[50])
     )
+
+
+@pytest.mark.parametrize(("annotated", "share"), [(0, 1), (4, 3), (12, 6)])
+def test_incs_share_grows_with_the_annotations(runtime, annotated, share):
+    _, folds, bags = planted_study(runtime)
+    (fold,) = folds.folds
+    marked = {slide: bags["0"][slide].entry for slide in fold.train[1::2][:annotated]}
+    shares = shares_of(
+        ["dsmil", "mean_pool", "inc"], fold.model_copy(update={"annotations": marked})
+    )
+    assert shares == {"dsmil": 2, "mean_pool": 1, "inc": share}

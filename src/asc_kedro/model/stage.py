@@ -1,7 +1,7 @@
 """Making each fold's final model from its other fits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +19,8 @@ from asc_kedro.stats.thresholds import sensitivity_threshold
 
 MIL_SHARE = 2.0
 """Of each MIL method in the blend, where `mean_pool` and `inc` have 1."""
+ANNOTATED_SHARE, WELL_ANNOTATED = 2.0, 8
+"""With so many annotated slides of each output, `inc` has this many times the others' shares together."""
 
 
 def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtime) -> Fits:
@@ -28,6 +30,7 @@ def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtim
         parts = parts_of(fits, fold)
         inputs = {
             "parts": {name: [fit.scores.digest for fit in own] for name, own in parts.items()},
+            "shares": shares_of(parts, fold),
             "targets": [fold.targets[slide] for slide in fold.check],
         }
         entry = runtime.artifacts.fetch(Job("scores", 1, inputs, partial(_blend, parts, fold)))
@@ -45,6 +48,16 @@ def parts_of(fits: Fits, fold: Fold) -> dict[str, list[Fit]]:
     return dict(parts)
 
 
+def shares_of(parts: Iterable[str], fold: Fold) -> dict[str, float]:
+    """Annotations tell INC what no other method knows, so its share grows with their number."""
+    shares = {name: 1.0 if name == "mean_pool" else MIL_SHARE for name in parts if name != "inc"}
+    annotated = np.array([slide in fold.annotations for slide in fold.train]) @ fold.targets_of(
+        fold.train
+    )
+    trust = min(1.0, float(annotated.min()) / WELL_ANNOTATED)
+    return {**shares, "inc": max(1.0, trust * ANNOTATED_SHARE * sum(shares.values()))}
+
+
 def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
     arrays = {
         name: [read_arrays(fit.scores.folder / LOGITS) for fit in own]
@@ -57,8 +70,9 @@ def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
     def over_heads(logits: Floats) -> Floats:
         return np.asarray(logits.mean(1))
 
-    shares = {name: 1 if name in ("mean_pool", "inc") else MIL_SHARE for name in parts}
-    blend = fit_blend(of("check", over_heads), shares, fold.targets_of(fold.check) > 0)
+    blend = fit_blend(
+        of("check", over_heads), shares_of(parts, fold), fold.targets_of(fold.check) > 0
+    )
     blended = {
         key: blend(of(key, np.asarray))
         if key.startswith("tiles.")

@@ -42,7 +42,9 @@ def tile_slide(
         found = _on_tissue(source, settings)
     check_corruption(found.corrupt, len(found.coords))
     if not len(found.coords):
-        raise SlideError("no tissue was found")
+        inked = (tissue_share(found.overview, remove_pen=False) >= settings.min_tissue).any()
+        hint = ", only blue or green. If that is stain and not pen, set tiles.remove_pen=false"
+        raise SlideError(f"no tissue was found{hint if inked else ''}")
     write_arrays(folder / COORDS, {"coords": found.coords})
     Tiling(grid=found.grid, count=len(found.coords), corrupt=found.corrupt).write(folder / SUMMARY)
     thumbnail = Image.fromarray(found.overview)
