@@ -56,6 +56,9 @@ def test_ids_stay_text_and_match_whole_file_names(read):
         "sep=;\n" + text(";"),
         "Our cohort, as of May\n\n" + text(";"),
         text(end=",,\n"),
+        text() + "Total,,,1.5\n",
+        text().replace("normal", "normal.", 1),
+        text(end=",NA\n").replace("mpp,NA", "mpp,annotation"),
         text().replace("slide_id,label", " Slide ID ,LABEL"),
         text()
         .replace("tumor", "TUMOR ", 1)

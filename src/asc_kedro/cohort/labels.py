@@ -16,8 +16,8 @@ Labelled = tuple[Task, dict[int, Target]]
 
 
 def word_key(text: str) -> str:
-    """Make `Tumor` and `TUMOR` one word, and `1` and `1.0` another."""
-    return " ".join(_plain(text).casefold().split())
+    """Make `Tumor` and `TUMOR.` one word, and `1` and `1.0` another."""
+    return " ".join(_plain(unicodedata.normalize("NFKC", text)).casefold().split()).rstrip(".")
 
 
 def spellings(words: Iterable[str]) -> dict[str, str]:

@@ -99,4 +99,4 @@ def _shown(cell: Any) -> str:
 
 
 def _trimmed(rows: Iterable[Iterable[str]]) -> Cells:
-    return [[cell.strip() for cell in row] for row in islice(rows, 3 * MAX_ROWS)]
+    return [[cell.replace("\0", "").strip() for cell in row] for row in islice(rows, 3 * MAX_ROWS)]

@@ -29,6 +29,7 @@ SPLITS: dict[str, Split] = {
     **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+MISSING = ("na", "n/a", "#n/a", "nan", "none", "null", "-")
 NO_PATIENTS = "The table has no patient column, so each slide counts as one patient."
 
 
@@ -48,9 +49,11 @@ def read_table(table: Path, settings: CohortSettings, task: Task | None = None) 
         if any(row[width:])
     ]
     padded = {number: row + [""] * (width - len(row)) for number, row in sheet.rows.items()}
+    if padded and _is_total(padded[max(padded)], layout):
+        del padded[max(padded)]
     task, targets = _labels(padded, layout, settings, task, problems)
     cells = {
-        number: {role: row[index] for role, index in layout.columns.items()}
+        number: {role: _given(role, row[index]) for role, index in layout.columns.items()}
         for number, row in padded.items()
     }
     index = FileIndex(settings.folder or table.parent)
@@ -112,6 +115,21 @@ def _layout(sheet: Sheet, settings: CohortSettings, problems: list[str], labelle
     return layout
 
 
+def _is_total(row: list[str], layout: Layout) -> bool:
+    return word_key(row[0]).rstrip(":") == "total" and not any(
+        row[i] for i in layout.labels.values()
+    )
+
+
+def _given(role: str, cell: str) -> str:
+    """`NA` can be an id or a class, but no file, number or split."""
+    return (
+        ""
+        if role in ("features", "annotation", "mpp", "split") and cell.casefold() in MISSING
+        else cell
+    )
+
+
 def _labels(
     rows: dict[int, list[str]],
     layout: Layout,
@@ -156,7 +174,7 @@ def _mpp(cell: str, problems: list[str]) -> Mpp | None:
     if not cell:
         return None
     try:
-        value = float(cell.replace(",", "."))
+        value = float(word_key(cell).replace(",", "."))
     except ValueError:
         value = 0
     if PLAUSIBLE_MPP[0] <= value <= PLAUSIBLE_MPP[1]:

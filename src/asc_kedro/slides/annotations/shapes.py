@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import shapely
 
 from asc_kedro.runtime.errors import UserError
@@ -23,6 +24,8 @@ class Shape(NamedTuple):
 
 def repaired(geometry: Any) -> Any:
     """Make a self-crossing outline a valid area. Points and lines come out empty."""
+    if not np.isfinite(shapely.get_coordinates(geometry)).all():
+        raise AnnotationError("a coordinate is not a finite number")
     if geometry.geom_type == "GeometryCollection":
         return shapely.union_all([repaired(part) for part in geometry.geoms])
     if shapely.get_dimensions(geometry) < 2:
