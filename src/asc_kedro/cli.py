@@ -1,6 +1,7 @@
 """The `asc-kedro` command, and `kedro run` with errors that need no traceback."""
 
 import copy
+import errno
 import os
 import re
 import shlex
@@ -40,6 +41,14 @@ def plain_errors() -> Iterator[None]:
         while cause:
             if isinstance(cause, UserError | yaml.YAMLError):
                 raise SystemExit(f"\n{cause}") from None
+            if isinstance(cause, OSError) and cause.errno in (
+                errno.ENOSPC,
+                errno.EDQUOT,
+                errno.EACCES,
+            ):
+                raise SystemExit(
+                    f"\n{cause}\nFinished work is kept. Put that right, and run again."
+                ) from None
             cause = cause.__cause__
         raise
 

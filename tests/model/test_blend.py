@@ -10,11 +10,12 @@ from asc_kedro.mil.stage import fit_mil
 from asc_kedro.model.blend import fit_blend
 from asc_kedro.model.novelty import FLAG_ABOVE, Reference
 from asc_kedro.model.settings import FinalSettings
-from asc_kedro.model.stage import fit_final, shares_of
+from asc_kedro.model.shares import shares_of
+from asc_kedro.model.stage import fit_final
 from asc_kedro.report.predictions import join, metrics_table
 from asc_kedro.scoring.records import gather, sigmoid
 from asc_kedro.stats.metrics import auc
-from tests.support import planted_study
+from tests.support import make_cohort, planted_study
 
 TRUTH = (np.arange(400) % 4 == 0)[:, None]
 
@@ -78,12 +79,16 @@ def test_unfamiliar_slides_and_foreign_features_are_told_from_familiar_ones():
     )
 
 
-@pytest.mark.parametrize(("annotated", "share"), [(0, 1), (4, 3), (12, 6)])
-def test_incs_share_grows_with_the_annotations(runtime, annotated, share):
-    _, folds, bags = planted_study(runtime)
-    (fold,) = folds.folds
-    marked = {slide: bags["0"][slide].entry for slide in fold.train[1::2][:annotated]}
-    shares = shares_of(
-        ["dsmil", "mean_pool", "inc"], fold.model_copy(update={"annotations": marked})
-    )
-    assert shares == {"dsmil": 2, "mean_pool": 1, "inc": share}
+@pytest.mark.parametrize(
+    ("positives", "annotated", "mean_pool", "inc"),
+    [(20, 0, 1, 1), (20, 4, 1, 3), (20, 12, 1, 6), (8, 0, 4, 1)],
+)
+def test_shares_follow_the_rarest_class_and_the_annotations(positives, annotated, mean_pool, inc):
+    cohort = make_cohort([(int(index < positives),) for index in range(40)], split=["train"] * 40)
+    (fold,) = plan_folds(cohort, CohortSettings()).folds
+    fold = fold.model_copy(update={"annotations": dict.fromkeys(fold.train[:annotated])})
+    assert shares_of(["dsmil", "mean_pool", "inc"], fold) == {
+        "dsmil": 2,
+        "mean_pool": mean_pool,
+        "inc": inc,
+    }

@@ -1,20 +1,17 @@
 """Planning folds. A given split, cross-validation and draws of a budget are all lists of folds."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
 
-from asc_kedro.cohort.partition import draw, partition, partition_sites
-from asc_kedro.cohort.records import Cohort, Fold, Folds, Pair, Protocol, Row, Task
+from asc_kedro.cohort.pairs import plan_pairs
+from asc_kedro.cohort.partition import draw, ids, others, partition
+from asc_kedro.cohort.records import Cohort, Fold, Folds, Protocol, Row, Task, groups
 from asc_kedro.cohort.settings import BudgetSettings, CohortSettings
-from asc_kedro.cohort.table import groups
 from asc_kedro.runtime.errors import UserError, listing
 
-INNER_FOLDS = 3
-HOLDOUT_ABOVE = 100
-HOLDOUT_PARTS = 5
 SHIPPED = "all"
 
 
@@ -36,7 +33,7 @@ def plan_folds(cohort: Cohort, settings: CohortSettings, without: Collection[str
         sides, design = _prescribed(cohort.protocol, rows), cohort.protocol.design
     else:
         sides, design = _outer(rows, settings, cohort.name)
-    unlabelled = _ids([row for row in rows if not row.target and row.split != "test"])
+    unlabelled = ids([row for row in rows if not row.target and row.split != "test"])
     shipped = next((side for side in sides if not side.test), sides[0])
     folds = [
         _fold(side, cohort.task, unlabelled if side is shipped else (), settings.seed)
@@ -60,7 +57,7 @@ def budget_folds(cohort: Cohort, folds: Folds, settings: BudgetSettings) -> Fold
         )
         drawn = draw(train, budget, np.random.default_rng(index))
         own = _fold(
-            _Sides(f"{fold.name}/{budget}-{index}", drawn, test, _others(check, train)),
+            _Sides(f"{fold.name}/{budget}-{index}", drawn, test, others(check, train)),
             cohort.task,
             (),
             index,
@@ -115,7 +112,7 @@ def _outer(rows: list[Row], settings: CohortSettings, table: str) -> tuple[list[
     tests, design = _test_sides(labelled, settings, table)
     if SHIPPED in tests:
         raise UserError(f"{table}: '{SHIPPED}' names the fold of all slides. Rename that value.")
-    sides = [_Sides(name, _others(labelled, test), test) for name, test in tests.items()]
+    sides = [_Sides(name, others(labelled, test), test) for name, test in tests.items()]
     return [*sides, _Sides(SHIPPED, labelled, [])], design
 
 
@@ -156,9 +153,7 @@ def _draws(given: _Sides, budget: int, settings: CohortSettings) -> tuple[list[_
     sides = []
     for index in range(settings.draws):
         train = draw(given.train, budget, np.random.default_rng([settings.seed, index]))
-        sides.append(
-            _Sides(str(index), train, given.test or _others(given.train, train), given.val)
-        )
+        sides.append(_Sides(str(index), train, given.test or others(given.train, train), given.val))
     draws = "one draw" if settings.draws == 1 else f"{settings.draws} draws"
     return sides, f"{draws} of {budget} training slides"
 
@@ -168,52 +163,12 @@ def _fold(sides: _Sides, task: Task, unlabelled: tuple[str, ...], seed: int) -> 
     return Fold(
         name=sides.name,
         task=task,
-        train=_ids(sides.train),
-        pairs=_pairs(sides, np.random.default_rng(seed)),
-        test=_ids(sides.test),
+        train=ids(sides.train),
+        pairs=plan_pairs(sides.train, sides.val, np.random.default_rng(seed)),
+        test=ids(sides.test),
         unlabelled=unlabelled,
         targets={row.slide_id: row.target for row in known if row.target},
     )
-
-
-def _pairs(sides: _Sides, rng: np.random.Generator) -> tuple[Pair, ...]:
-    """Check on other sites than those fitted on, if all classes allow it: that finds what travels."""
-    holdout = not sides.val and len(sides.train) > HOLDOUT_ABOVE
-    parts, kept = (HOLDOUT_PARTS, 1) if holdout else (INNER_FOLDS, None)
-    checks = partition_sites(sides.val or sides.train, parts)
-    if holdout:
-        large = [check for check in checks if 2 * parts * len(check) >= len(sides.train)]
-        checks = sorted(large, key=lambda check: abs(parts * len(check) - len(sides.train)))[:1]
-    fits = [
-        [
-            row
-            for row in _others(sides.train, check)
-            if row.site not in {each.site for each in check}
-        ]
-        for check in checks
-    ]
-    if not (
-        checks
-        and all(map(_has_every_class, [*fits, [row for check in checks for row in check]]))
-        and _fair(fits, sides)
-    ):
-        checks = [sides.val] if sides.val else partition(sides.train, parts, rng)[:kept]
-        fits = [_others(sides.train, check) for check in checks]
-    return tuple(
-        Pair(fit=_ids(fit), check=_ids(check))
-        for fit, check in zip(fits, checks, strict=True)
-        if check
-    )
-
-
-def _has_every_class(rows: list[Row]) -> bool:
-    targets = np.array([row.target for row in rows])
-    return bool(rows) and bool((np.minimum(targets.sum(0), (1 - targets).sum(0)) >= 2).all())
-
-
-def _fair(fits: list[list[Row]], sides: _Sides) -> bool:
-    """A fit on a sliver of the training slides says little about the fit on all of them."""
-    return 4 * min(map(len, fits)) >= len(sides.train)
 
 
 def _missing_class(fold: Fold) -> str | None:
@@ -227,13 +182,3 @@ def _missing_class(fold: Fold) -> str | None:
             if 0 not in values:
                 return f"fold {fold.name}: all of the {what} are {name}"
     return None
-
-
-def _others(rows: Sequence[Row], taken: Sequence[Row]) -> list[Row]:
-    """Keep the slides of all other patients."""
-    patients = {row.patient for row in taken}
-    return [row for row in rows if row.patient not in patients]
-
-
-def _ids(rows: Sequence[Row]) -> tuple[str, ...]:
-    return tuple(sorted(row.slide_id for row in rows))

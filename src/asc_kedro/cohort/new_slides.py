@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from asc_kedro.cohort.files import stem, walk
-from asc_kedro.cohort.records import Cohort, Row, Task
+from asc_kedro.cohort.records import Cohort, Row, Task, groups
 from asc_kedro.cohort.settings import CohortSettings
-from asc_kedro.cohort.table import groups, read_table
+from asc_kedro.cohort.table import read_table
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.slides.formats import is_features
 from asc_kedro.slides.records import Source

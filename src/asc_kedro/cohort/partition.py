@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from asc_kedro.cohort.records import Row
-from asc_kedro.cohort.table import groups
+from asc_kedro.cohort.records import Row, groups
 
 Patient = list[Row]
 
@@ -42,6 +41,16 @@ def draw(rows: Sequence[Row], count: int, rng: np.random.Generator) -> list[Row]
         if len(drawn) + len(patient) <= count:
             drawn += patient
     return drawn
+
+
+def others(rows: Sequence[Row], taken: Sequence[Row]) -> list[Row]:
+    """Keep the slides of all other patients."""
+    patients = {row.patient for row in taken}
+    return [row for row in rows if row.patient not in patients]
+
+
+def ids(rows: Sequence[Row]) -> tuple[str, ...]:
+    return tuple(sorted(row.slide_id for row in rows))
 
 
 def _interleave(patients: list[Patient], rng: np.random.Generator) -> list[Patient]:

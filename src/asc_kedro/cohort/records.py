@@ -1,5 +1,7 @@
 """A cohort with its labels, and the folds, which hold no label of a test slide."""
 
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -47,6 +49,13 @@ class Row(Record):
     @property
     def slide_id(self) -> str:
         return self.source.slide_id
+
+
+def groups(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
+    grouped = defaultdict(list)
+    for row in rows:
+        grouped[key(row)].append(row)
+    return list(grouped.values())
 
 
 class Sides(Record):

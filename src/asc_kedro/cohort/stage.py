@@ -2,11 +2,12 @@
 
 from functools import partial
 
+from asc_kedro.cohort.conflicts import numbers
 from asc_kedro.cohort.folds import plan_folds
 from asc_kedro.cohort.public.protocols import read_public
-from asc_kedro.cohort.records import Annotations, Cohort, Folds
+from asc_kedro.cohort.records import Annotations, Cohort, Folds, groups
 from asc_kedro.cohort.settings import CohortSettings
-from asc_kedro.cohort.table import groups, numbers, read_table
+from asc_kedro.cohort.table import read_table
 from asc_kedro.runtime.errors import UserError, listing
 from asc_kedro.runtime.progress import say
 from asc_kedro.runtime.runner import Runtime

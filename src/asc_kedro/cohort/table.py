@@ -1,11 +1,9 @@
 """Reading the slide table, and reporting all of its problems at once."""
 
-import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 
 from asc_kedro.cohort.columns import Layout, columns_present, expected_headers, find_columns
+from asc_kedro.cohort.conflicts import conflicts
 from asc_kedro.cohort.files import FileIndex, beside, stem
 from asc_kedro.cohort.labels import (
     Labelled,
@@ -79,24 +77,13 @@ def read_table(table: Path, settings: CohortSettings, task: Task | None = None) 
             )
         )
         problems += [f"row {number}: {problem}" for problem in found]
-    _refuse(table, problems + _conflicts(rows))
+    _refuse(table, problems + conflicts(rows))
     return Cohort(
         name=table.name,
         task=task,
         rows={row.slide_id: row for row in rows},
         notes=_patient_notes(list(cells.values())),
     )
-
-
-def groups(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row]]:
-    grouped = defaultdict(list)
-    for row in rows:
-        grouped[key(row)].append(row)
-    return list(grouped.values())
-
-
-def numbers(rows: Iterable[Row]) -> str:
-    return "rows " + ", ".join(str(row.number) for row in rows)
 
 
 def _layout(sheet: Sheet, settings: CohortSettings, problems: list[str], labelled: bool) -> Layout:
@@ -188,55 +175,6 @@ def _split(row: dict[str, str], problems: list[str]) -> Split | None:
     if cell and word_key(cell) not in SPLITS:
         problems.append(f"split is '{cell}', but must be train, val or test")
     return SPLITS.get(word_key(cell))
-
-
-def _conflicts(rows: list[Row]) -> list[str]:
-    """Find what is wrong between rows."""
-    named = [row for row in rows if row.slide_id]
-    problems = [
-        f"{numbers(same)} have the same slide_id, {same[0].slide_id}"
-        for same in groups(named, lambda row: unicodedata.normalize("NFC", row.slide_id))
-        if len(same) > 1
-    ]
-    problems += [
-        f"{numbers(same)} name the same file, {same[0].source.file}"
-        for same in groups(named, lambda row: row.source.file.resolve())
-        if len({row.slide_id for row in same}) > 1
-    ]
-    present = [row for row in named if row.source.file.exists()]
-    if (
-        len(
-            kinds := groups(present, lambda row: (bool(row.source.path), bool(row.source.features)))
-        )
-        > 1
-    ):
-        problems.append(
-            f"{numbers(own[0] for own in kinds)} differ in kind: all rows must give slides, all "
-            "features, or all both"
-        )
-    for column in ("split", "fold"):
-        problems += _partition_problems(named, column)
-    if named and not present:
-        problems.append(
-            f"none of its files exists, such as {named[0].source.file}. "
-            "Paths are relative to the table; without them, set cohort.folder"
-        )
-    return problems
-
-
-def _partition_problems(rows: list[Row], column: str) -> list[str]:
-    placed = [row for row in rows if getattr(row, column)]
-    unplaced = [row for row in rows if row.target and not getattr(row, column)]
-    problems = [f"row {row.number}: the {column} is empty" for row in unplaced if placed]
-    for slides in groups(placed, lambda row: row.patient):
-        sides = {getattr(row, column): row.slide_id for row in slides}
-        if len(sides) > 1:
-            where = " and ".join(f"{side} ({slide})" for side, slide in sides.items())
-            problems.append(
-                f"{numbers(slides)}: patient {slides[0].patient} has slides in {where}. Put each "
-                f"patient in one {column}, or remove the {column} column to have folds made for you"
-            )
-    return problems
 
 
 def _patient_notes(cells: list[dict[str, str]]) -> tuple[str, ...]:

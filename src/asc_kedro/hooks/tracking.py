@@ -18,6 +18,8 @@ from asc_kedro.search.records import Searches
 
 KEY, CONTENT = "asc.key", "asc.content"
 DATABASE = "mlflow.db"
+EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
+"""Without this, MLflow opens a study in its view for language models."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,9 @@ class _Log:
             client.restore_experiment(experiment.experiment_id)
         artifacts = (project / "mlruns" / study).as_uri()
         self._id = (
-            experiment.experiment_id if experiment else client.create_experiment(study, artifacts)
+            experiment.experiment_id
+            if experiment
+            else client.create_experiment(study, artifacts, EXPERIMENT_TAGS)
         )
         self._known: dict[str, Any] = {}
         token = None

@@ -1,7 +1,7 @@
 """Making each fold's final model from its other fits."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,16 +11,12 @@ from asc_kedro.cohort.records import Fold, Folds
 from asc_kedro.model.blend import fit_blend
 from asc_kedro.model.records import BLEND
 from asc_kedro.model.settings import FinalSettings
+from asc_kedro.model.shares import shares_of
 from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Job
 from asc_kedro.scoring.records import FINAL, LOGITS, Fit, Fits, to_scores
 from asc_kedro.stats.thresholds import sensitivity_threshold
-
-MIL_SHARE = 2.0
-"""Of each MIL method in the blend, where `mean_pool` and `inc` have 1."""
-ANNOTATED_SHARE, WELL_ANNOTATED = 2.0, 8
-"""With so many annotated slides of each output, `inc` has this many times the others' shares together."""
 
 
 def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtime) -> Fits:
@@ -46,16 +42,6 @@ def parts_of(fits: Fits, fold: Fold) -> dict[str, list[Fit]]:
         if fit.fold == fold.name and fit.method in (fit.kind, f"{fit.kind}+search", "inc"):
             parts[fit.method].append(fit)
     return dict(parts)
-
-
-def shares_of(parts: Iterable[str], fold: Fold) -> dict[str, float]:
-    """Annotations tell INC what no other method knows, so its share grows with their number."""
-    shares = {name: 1.0 if name == "mean_pool" else MIL_SHARE for name in parts if name != "inc"}
-    annotated = np.array([slide in fold.annotations for slide in fold.train]) @ fold.targets_of(
-        fold.train
-    )
-    trust = min(1.0, float(annotated.min()) / WELL_ANNOTATED)
-    return {**shares, "inc": max(1.0, trust * ANNOTATED_SHARE * sum(shares.values()))}
 
 
 def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from asc_kedro.cohort.table import groups
+from asc_kedro.cohort.records import groups
 from asc_kedro.report.predictions import Scored
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.scoring.records import FINAL
