@@ -15,9 +15,9 @@ import pandas as pd
 from asc_kedro.cohort.synthetic import write_slide
 from asc_kedro.slides.slide import open_slide
 
-SPREAD = np.array([0.55, 0.5, 0.5])
-"""Between a site's slides: of log gamma on lightness, log chroma, and the hue's angle in radians."""
-SITE_SHARE = 0.5
+SPREAD = np.array([0.7, 0.7, 1.1])
+"""The most that a slide is shifted: in log gamma on lightness, log chroma, and hue in radians."""
+SITE_SHARE = 0.25
 
 
 def shifted(pixels: np.ndarray, amounts: np.ndarray) -> np.ndarray:
@@ -31,7 +31,8 @@ def shifted(pixels: np.ndarray, amounts: np.ndarray) -> np.ndarray:
 
 def site(slides: int, rng: np.random.Generator) -> np.ndarray:
     """Draw a site's own shift, and each slide's around it."""
-    return SPREAD * (SITE_SHARE * rng.normal(size=3) + rng.normal(size=(slides, 3)))
+    own = rng.choice([-1, 1], (slides, 3)) * rng.uniform(0.5, 1, (slides, 3))
+    return SPREAD * (SITE_SHARE * rng.uniform(-1, 1, 3) + own)
 
 
 def main(table: Path, folder: Path, seed: int) -> None:

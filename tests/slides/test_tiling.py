@@ -97,6 +97,12 @@ def test_pen_padding_and_coverslip_edges_are_not_tissue(runtime, ink):
     assert cells(found(pixels, runtime)) == BLOCK
 
 
+def test_blue_tissue_is_kept_and_blue_pen_beside_it_is_not(runtime):
+    pixels = scene(tissue(384)[..., [1, 0, 2]])
+    cv2.line(pixels, (700, 0), (900, 1023), (30, 50, 170), 110)
+    assert cells(found(pixels, runtime)) == BLOCK
+
+
 def test_blank_glass_fails(runtime):
     noisy = np.random.default_rng(0).normal(235, 3, (512, 512, 3)).astype(np.uint8)
     assert found(noisy, runtime) == "no tissue was found"

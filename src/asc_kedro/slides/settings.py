@@ -21,4 +21,4 @@ class TileSettings(Settings):
     min_tissue: float = Field(default=0.25, gt=0, le=1)
     """The share of a tile that must be tissue."""
     remove_pen: bool = True
-    """Treat blue and green as ink. Turn it off for stains of those colours, such as trichrome."""
+    """Leave out blue and green ink. Turn it off if it takes a stain of those colours for ink."""

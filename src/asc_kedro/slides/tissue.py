@@ -13,7 +13,9 @@ CELL = 16
 """The side of one tile in an overview, in pixels."""
 STRIP = 32 * CELL
 FAT_CELL = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
-INK_FRINGE = np.ones((3, 3), np.uint8)
+NEIGHBOURS, FRINGE = np.ones((3, 3), np.uint8), np.ones((7, 7), np.uint8)
+ROUGH = 16
+INKY_STAIN = 0.3
 
 
 def tissue_share(overview: Pixels, remove_pen: bool = True) -> Floats:
@@ -23,18 +25,29 @@ def tissue_share(overview: Pixels, remove_pen: bool = True) -> Floats:
     """
     glass = _glass_colour(overview)
     gain = (glass.mean() / glass).astype(np.float32)
-    stained, ink = np.zeros((2, *overview.shape[:2]), np.uint8)
+    stained, ink, rough = np.zeros((3, *overview.shape[:2]), np.uint8)
     for top in range(0, len(overview), STRIP):
         strip = slice(top, top + STRIP)
         red, green, blue = np.moveaxis(overview[strip] * gain, -1, 0)
         stained[strip] = _is_stained(red, green, blue, glass.mean())
         ink[strip] = remove_pen & _is_ink(red, green, blue)
-    clean = 1 - cv2.dilate(ink, INK_FRINGE)
+        rough[strip] = (
+            cv2.morphologyEx(overview[strip, :, 1], cv2.MORPH_GRADIENT, NEIGHBOURS) > ROUGH
+        )
+    clean = 1 - _pen(ink, cv2.erode(stained, FRINGE) & rough, rough)
     # Fat is thin membranes around empty cells, and closing fills the cells.
     closed = cv2.morphologyEx(np.pad(stained * clean, CELL), cv2.MORPH_CLOSE, FAT_CELL)
     tissue = closed[CELL:-CELL, CELL:-CELL] * clean
     rows, columns = (side // CELL for side in tissue.shape)
     return np.asarray(tissue.reshape(rows, CELL, columns, CELL).mean((1, 3), dtype=np.float32))
+
+
+def _pen(ink: Pixels, textured: Pixels, rough: Pixels) -> Pixels:
+    """Take all that has an ink's colour. Where much textured tissue does, only what is smooth."""
+    if np.count_nonzero(ink & textured) > INKY_STAIN * np.count_nonzero(textured):
+        strokes = cv2.morphologyEx(ink & (1 - rough), cv2.MORPH_OPEN, NEIGHBOURS)
+        return np.asarray(cv2.dilate(strokes, FRINGE), np.uint8)
+    return np.asarray(cv2.dilate(ink, NEIGHBOURS), np.uint8)
 
 
 def _glass_colour(overview: Pixels) -> Floats:
