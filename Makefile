@@ -9,7 +9,7 @@ run: install
 	$(BIN)/kedro run
 
 test: install
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto --maxprocesses=8 --dist=loadfile
 
 lint: install
 	$(BIN)/ruff check .

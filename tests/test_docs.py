@@ -6,7 +6,7 @@ import nbformat
 import yaml
 from omegaconf import OmegaConf
 
-from asc_kedro.cli import _parse_params
+from asc_kedro.cli.run import parse_params
 from tests.support import TINY_STUDY, kedro, new_project
 
 ROOT = Path(__file__).parents[1]
@@ -28,7 +28,7 @@ def test_the_parameter_reference_is_current():
 
 def test_the_tour_runs_on_a_finished_study(tmp_path):
     demo = new_project(tmp_path) / "conf/demo/parameters.yml"
-    small = _parse_params(None, None, f"{TINY_STUDY},cohort.demo.slides=20,search.trials=2")
+    small = parse_params(None, None, f"{TINY_STUDY},cohort.demo.slides=20,search.trials=2")
     demo.write_text(
         yaml.safe_dump(OmegaConf.to_container(OmegaConf.merge(OmegaConf.load(demo), small)))
     )

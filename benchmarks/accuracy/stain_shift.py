@@ -15,7 +15,7 @@ import pandas as pd
 from asc_kedro.cohort.synthetic import write_slide
 from asc_kedro.slides.slide import open_slide
 
-SPREAD = np.array([0.7, 0.7, 1.1])
+SPREAD = np.array([1.4, 1.0, 1.5])
 """The most that a slide is shifted: in log gamma on lightness, log chroma, and hue in radians."""
 SITE_SHARE = 0.25
 

@@ -75,9 +75,7 @@ def test_a_collapsed_encoder_is_not_saved(tiled, runtime):
 
 
 def test_long_training_without_a_gpu_is_refused_before_it_starts(tiled, runtime):
-    with pytest.raises(
-        UserError, match=r"(?s)about \d+ days on this CPU.*method=frozen.*max_hours"
-    ):
+    with pytest.raises(UserError, match=r"(?s)about \d+ days on the CPU.*method=frozen.*max_hours"):
         trained(tiled, runtime, method="dino", steps=10**9)
 
 

@@ -73,3 +73,13 @@ def test_a_later_format_is_refused(tmp_path):
 
 def test_prefetching_keeps_order():
     assert list(prefetch(str, range(5))) == list("01234")
+
+
+def test_a_result_is_made_again_when_one_that_it_was_made_with_is_damaged(runtime):
+    store, calls = runtime.artifacts, []
+    inner = writing("inner", calls)
+    outer = Job("outer", 1, {}, lambda folder: store.fetch(inner).write(folder / "link.json"))
+    store.fetch(outer)
+    (store.find(inner).folder / "result").unlink()
+    assert store.find(outer) is None
+    assert (Entry.read(store.fetch(outer).folder / "link.json").folder / "result").exists()

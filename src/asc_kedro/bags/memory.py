@@ -10,6 +10,7 @@ from torch import Tensor
 from asc_kedro.bags.records import Bag, Bags
 from asc_kedro.cohort.records import Fold
 from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.memory import halvings
 from asc_kedro.runtime.runner import Runtime
 
 MEMORY_SHARE = 0.5
@@ -35,7 +36,7 @@ class FoldBags:
         self.fold, self.operations, self.runtime = fold, bags.operations, runtime
         self.bags: dict[str, Bag] = {slide: bags[fold.name][slide] for slide in fold.slides}
         self._held: dict[tuple[str, int | None], Tensor] = {}
-        self._held_bytes = 0
+        self._held_bytes, self._budget, self._halvings = 0, 0.0, -1
 
     @property
     def device(self) -> Device:
@@ -78,15 +79,14 @@ class FoldBags:
         scale = torch.where(spread > 1e-4 * spread.max(), spread, spread.max().clamp(min=1))
         return Standardiser(mean.float(), scale.float())
 
-    @cached_property
-    def _budget(self) -> float:
-        return MEMORY_SHARE * self.device.free_memory()
-
     def _read(self, slide: str, view: int) -> Tensor:
         features = self.bags[slide].features(self.operations[view - 1] if view else None)
         return torch.from_numpy(features).to(self.device.name)
 
     def _hold(self, key: tuple[str, int | None], load: Callable[[], Tensor]) -> Tensor:
+        if self._halvings != halvings():
+            self._held, self._held_bytes, self._halvings = {}, 0, halvings()
+            self._budget = MEMORY_SHARE * self.device.free_memory()
         # First come, first held: training visits bags in turn, where evicting would always miss.
         if key in self._held:
             return self._held[key]

@@ -45,7 +45,7 @@ def read_annotations(
         )
     entries = {}
     for name, result in zip(
-        jobs, runtime.attempt_all(jobs.values(), "Reading annotations"), strict=True
+        jobs, runtime.here.attempt_all(jobs.values(), "Reading annotations"), strict=True
     ):
         if isinstance(result, UserError):
             problems.append(f"{cohort.rows[name].annotation}: {result}")

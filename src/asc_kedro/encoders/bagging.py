@@ -87,9 +87,7 @@ def make_bags(
             "tiles": [(slide.identity, bag.entry.digest) for _, slide, bag in sample],
         }
         check = partial(check_agreement, Embedder(extended[0].encoder, runtime), sample)
-        runtime.fetch_all(
-            [Job("agreements", 1, inputs, check)], "Comparing with the given features"
-        )
+        runtime.fetch(Job("agreements", 1, inputs, check), "Comparing with the given features")
 
     def jobs() -> Iterator[Job]:
         embedders = {request.encoder: Embedder(request.encoder, runtime) for request in wanted}

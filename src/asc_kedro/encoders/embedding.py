@@ -16,6 +16,7 @@ from asc_kedro.bags.hdf5 import write_bag
 from asc_kedro.bags.records import BAG, SUMMARY, Bag, BagSummary
 from asc_kedro.encoders.records import Encoder
 from asc_kedro.runtime.arrays import Integers, Pixels
+from asc_kedro.runtime.memory import reduced
 from asc_kedro.runtime.prefetch import prefetch
 from asc_kedro.runtime.progress import progress
 from asc_kedro.runtime.runner import Runtime
@@ -101,6 +102,6 @@ class Embedder:
         return apply(images, operation, magnitude, self.encoder.augment) if operation else images
 
     def _batches(self, count: int, tile_size: int) -> list[Integers]:
-        pixels = GPU_BATCH_PIXELS if self._runtime.hardware.is_gpu else CPU_BATCH_PIXELS
+        pixels = reduced(GPU_BATCH_PIXELS if self._runtime.hardware.is_gpu else CPU_BATCH_PIXELS)
         size = max(1, pixels // max(self.network.architecture.input_size, tile_size // 2) ** 2)
         return np.array_split(np.arange(count), -(-count // size))

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.memory import reduced
 
 CPU_BLOCK, GPU_BLOCK = (256, 49_152), (2048, 98_304)
 """Queries and keys in one product."""
@@ -20,6 +21,7 @@ def nearest(queries: Tensor, keys: Tensor, k: int, device: Device) -> tuple[Tens
     both results (tiles, min(k, count)).
     """
     rows, columns = GPU_BLOCK if device.is_gpu else CPU_BLOCK
+    rows = reduced(rows)
     values, indices = (
         queries.new_empty(len(queries), 0),
         queries.new_empty(len(queries), 0, dtype=torch.long),

@@ -11,6 +11,7 @@ from asc_kedro.fewshot.records import TUNED, Retrieval
 from asc_kedro.hooks.config import StudyConfigLoader
 from asc_kedro.report.summary import methods_table, reported_split
 from asc_kedro.runtime.errors import listing
+from asc_kedro.runtime.progress import aligned
 from asc_kedro.scoring.records import Fits
 
 
@@ -27,7 +28,7 @@ def closing_words(results: dict[str, Any], config: StudyConfigLoader, run: dict[
         split = reported_split(results["metrics"])
         lines += [f"On the {'test' if split == 'test' else 'validation'} slides:"]
         table = methods_table(results["metrics"], results["intervals"], results["differences"])
-        lines += _aligned([row[:2] + row[4:] for row in table])
+        lines += aligned([row[:2] + row[4:] for row in table])
         return "\n".join(
             [*lines, f"Model: {reporting / 'model'}", f"Report: {reporting / 'report.html'}"]
         )
@@ -82,7 +83,7 @@ def _search(results: dict[str, Any]) -> Iterator[str]:
         ["  on fresh seeds", *(f"{each.winner:.4f}" for each in selections.values())],
         ["  on fresh seeds, all bounds 0", *(f"{each.plain:.4f}" for each in selections.values())],
     ]
-    yield from _aligned(rows)
+    yield from aligned(rows)
     yield "The winner was chosen on these slides, so only test slides can show a gain."
 
 
@@ -99,8 +100,3 @@ def _assignments(params: dict[str, Any], prefix: str = "") -> Iterator[str]:
             yield from _assignments(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}={value if isinstance(value, str) else json.dumps(value)}"
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

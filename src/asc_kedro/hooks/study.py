@@ -1,5 +1,7 @@
 """The hooks around a run of a study."""
 
+from contextlib import AbstractContextManager, ExitStack
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -8,6 +10,8 @@ from kedro.framework.hooks import hook_impl
 
 from asc_kedro.hooks.config import StudyConfigLoader
 from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.runner import stop_workers
+from asc_kedro.runtime.usage import Usage
 
 
 class StudyHooks:
@@ -23,16 +27,15 @@ class StudyHooks:
 
     @hook_impl
     def before_pipeline_run(self) -> None:
-        reporting = self._config.reporting
-        reporting.parent.mkdir(parents=True, exist_ok=True)
-        self._lock = FileLock(reporting.with_name(f".{reporting.name}.lock"))
-        try:
-            self._lock.acquire(timeout=0)
-        except Timeout:
-            raise UserError(
-                f"Another run is working on the study {reporting.name}. Wait for it, or give this "
-                "one a name of its own: --params study=NAME"
-            ) from None
+        config = self._config
+        store = config.parameters.runtime.artifacts
+        with ExitStack() as stack:
+            stack.enter_context(_study_lock(config.reporting))
+            with store.tidying:
+                self._usage = Usage.of(store.root, config.project, config.reporting)
+                self._asked = stack.enter_context(self._usage.recording())
+            stack.callback(stop_workers)
+            self._held = stack.pop_all()
         self._results = {}
 
     @hook_impl
@@ -41,16 +44,17 @@ class StudyHooks:
 
     @hook_impl
     def on_pipeline_error(self) -> None:
-        self._lock.release()
+        self._held.close()
 
     @hook_impl
     def after_pipeline_run(self, run_params: dict[str, Any]) -> None:
         from asc_kedro.hooks.closing import closing_words
 
-        try:
+        with self._held:
+            stop_workers()
             self._track()
-        finally:
-            self._lock.release()
+            if {"cohort", "report"} <= self._results.keys():
+                self._usage.renew(self._asked)
         words, scores = (
             closing_words(self._results, self._config, run_params),
             self._results.get("new_scores"),
@@ -75,3 +79,14 @@ class StudyHooks:
             runs += tracking.trial_runs(results["searches"])
         if runs:
             tracking.record(self._config.project, self._config.parameters.study, runs)
+
+
+def _study_lock(reporting: Path) -> AbstractContextManager[object]:
+    reporting.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        return FileLock(reporting.with_name(f".{reporting.name}.lock")).acquire(timeout=0)
+    except Timeout:
+        raise UserError(
+            f"Another run is working on the study {reporting.name}. Wait for it, or give this "
+            "one a name of its own: --params study=NAME"
+        ) from None

@@ -1,8 +1,10 @@
 """Writing stored results to MLflow: a run for the study, and under it one for each seed and trial."""
 
 import os
+import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import time_ns
 from typing import Any
 
@@ -12,6 +14,7 @@ from filelock import FileLock
 from asc_kedro.encoders.records import Encoders
 from asc_kedro.fewshot.records import TUNED, Retrieval
 from asc_kedro.runtime.digests import digest
+from asc_kedro.runtime.files import atomic
 from asc_kedro.runtime.progress import progress, quiet
 from asc_kedro.scoring.records import Fit
 from asc_kedro.search.records import Searches
@@ -110,6 +113,8 @@ def record(project: Path, study: str, runs: list[Run]) -> None:
     """Write the runs that MLflow lacks, and complete any that a kill left half written."""
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     with quiet(), FileLock(project / f"{DATABASE}.lock"):
+        if not (project / DATABASE).exists():
+            _create(project / DATABASE)
         log = _Log(project, study)
         parent = log.write(Run(study, "study"), parent=None)
         if due := [run for run in runs if not log.has(run)]:
@@ -117,6 +122,15 @@ def record(project: Path, study: str, runs: list[Run]) -> None:
                 for run in due:
                     log.write(run, parent)
                     advance(1)
+
+
+def _create(database: Path) -> None:
+    """Make the tables aside: MLflow cannot open a database whose making was cut short."""
+    from mlflow import MlflowClient
+
+    with TemporaryDirectory() as local, atomic(database) as scratch:
+        MlflowClient(f"sqlite:///{Path(local, DATABASE).as_posix()}").search_experiments()
+        shutil.copyfile(Path(local, DATABASE), scratch)
 
 
 class _Log:

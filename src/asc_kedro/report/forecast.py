@@ -1,9 +1,9 @@
 """The time and disk that the rest of a study will need, from a short trial on this machine."""
 
-import platform
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +18,9 @@ from asc_kedro.encoders.stage import fetch_encoder, needs_encoder
 from asc_kedro.encoders.training.plan import plan_training
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.mil.trainer import Examples, train
-from asc_kedro.runtime.cores import cores
 from asc_kedro.runtime.progress import duration, quiet_bars
 from asc_kedro.runtime.runner import Runtime
-from asc_kedro.runtime.store import Job
+from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.search.settings import SearchSettings
 from asc_kedro.slides.records import Tiles
 
@@ -48,32 +47,36 @@ def forecast(study: Study, runtime: Runtime) -> str:
         "folds": [(fold.train, fold.pairs) for fold in study.folds.folds],
         "tiles": [(study.tiles.content(slide), study.tiles.count(slide)) for slide in slides],
         "settings": [study.backbone, study.augment, study.mil, study.search],
-        "machine": [platform.node(), cores(), runtime.device, runtime.precision],
+        "machine": runtime.place,
     }
-    job = Job("forecasts", 1, inputs, lambda folder: _write(study, runtime, folder))
-    return (runtime.artifacts.fetch(job).folder / TEXT).read_text()
+    embeds = needs_encoder(study.tiles, study.augment)
+    # Only the driver can be counted on to reach a model hub.
+    start = fetch_encoder(study.backbone, runtime) if embeds else None
+    job = Job("forecasts", 1, inputs, partial(_write, study, start, runtime))
+    return (runtime.fetch(job, "Timing the rest").folder / TEXT).read_text()
 
 
-def _write(study: Study, runtime: Runtime, folder: Path) -> None:
+def _write(study: Study, start: Entry | None, runtime: Runtime, folder: Path) -> None:
     seconds: dict[str, float] = {}
-    embeds, disk = needs_encoder(study.tiles, study.augment), 0.0
+    disk = 0.0
     with quiet_bars():
-        if embeds:
-            width, disk = _embedding(study, runtime, seconds)
+        if start:
+            width, disk = _embedding(study, start, runtime, seconds)
         else:
             width = next(iter(study.tiles.imported.values())).facts.width
-        _training(
-            study, width, runtime, seconds, searched=embeds and bool(study.augment.operations)
-        )
+        _training(study, width, runtime, seconds, searched=bool(start and study.augment.operations))
     parts = ", ".join(f"{name} {duration(own)}" for name, own in seconds.items())
+    where = "this machine" if runtime.executor == "local" else "one worker"
     (folder / TEXT).write_text(
-        f"From nothing, the rest takes roughly {duration(sum(seconds.values()))} on this machine "
+        f"From nothing, the rest takes roughly {duration(sum(seconds.values()))} on {where} "
         f"({parts}) and {max(0.1, disk / 2**30):.1f} GiB of disk."
     )
 
 
-def _embedding(study: Study, runtime: Runtime, seconds: dict[str, float]) -> tuple[int, float]:
-    start, tiles, folds = fetch_encoder(study.backbone, runtime), study.tiles, study.folds.folds
+def _embedding(
+    study: Study, start: Entry, runtime: Runtime, seconds: dict[str, float]
+) -> tuple[int, float]:
+    tiles, folds = study.tiles, study.folds.folds
     embedder = Embedder(Encoder(model="", method="", entry=start, augment=study.augment), runtime)
     size = next(iter(tiles.slides.values())).tiling.grid.size
     pixels = np.zeros((128 if runtime.hardware.is_gpu else 8, size, size, 3), np.uint8)
@@ -92,7 +95,7 @@ def _embedding(study: Study, runtime: Runtime, seconds: dict[str, float]) -> tup
         plans = [
             p
             for own in sets
-            for p in plan_training(study.backbone, study.augment, len(own), start, runtime.hardware)
+            for p in plan_training(study.backbone, study.augment, len(own), start, runtime.machine)
         ]
         seconds["backbone"] = pace * sum(
             p.steps * p.batch_size * PASSES[p.objective] for p in plans

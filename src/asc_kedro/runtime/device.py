@@ -8,8 +8,9 @@ from functools import cache
 
 import torch
 
-from asc_kedro.runtime.cores import cores, free_memory
+from asc_kedro.runtime.cores import cores
 from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.memory import free_memory, share
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,11 @@ class Device:
         return torch.cuda.mem_get_info(self.name)[1]
 
     def free_memory(self) -> int:
+        """Count the bytes that this process may plan with."""
         if not self.is_gpu:
-            return free_memory()
+            return share(free_memory())
         cached = torch.cuda.memory_reserved(self.name) - torch.cuda.memory_allocated(self.name)
-        return torch.cuda.mem_get_info(self.name)[0] + cached
+        return share(torch.cuda.mem_get_info(self.name)[0] + cached)
 
 
 @cache

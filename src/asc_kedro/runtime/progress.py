@@ -4,12 +4,14 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from rich.console import Console
 from rich.progress import (
     BarColumn,
     MofNCompleteColumn,
     Progress,
+    TaskID,
     TextColumn,
     TimeRemainingColumn,
 )
@@ -24,6 +26,12 @@ _bars = Progress(
     refresh_per_second=2,
     redirect_stdout=False,
 )
+
+
+class Bar(NamedTuple):
+    description: str
+    done: int
+    total: int
 
 
 def say(message: str) -> None:
@@ -43,6 +51,35 @@ def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[
         if outermost:
             _bars.stop()
         _bars.remove_task(task)
+
+
+def outermost_bar() -> Bar | None:
+    shown = [task for task in _bars.tasks if task.visible]
+    return (
+        Bar(shown[0].description, int(shown[0].completed), int(shown[0].total or 0))
+        if shown
+        else None
+    )
+
+
+@contextmanager
+def mirrored_bars() -> Iterator[Callable[[dict[str, Bar]], None]]:
+    """Yield a function that shows other processes' bars, by their names, under the running one."""
+    tasks: dict[str, TaskID] = {}
+
+    def show(bars: dict[str, Bar]) -> None:
+        labelled = {f"  {name}: {bar.description}": bar for name, bar in bars.items()}
+        for label in tasks.keys() - labelled.keys():
+            _bars.remove_task(tasks.pop(label))
+        for label, bar in labelled.items():
+            if label not in tasks:
+                tasks[label] = _bars.add_task(label)
+            _bars.update(tasks[label], completed=bar.done, total=bar.total)
+
+    try:
+        yield show
+    finally:
+        show({})
 
 
 @contextmanager
@@ -74,3 +111,8 @@ def quiet_bars() -> Iterator[None]:
     finally:
         _bars.disable = False
         _bars.remove_task(task)
+
+
+def aligned(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -1,38 +1,89 @@
 """Where and how a study's jobs run."""
 
+import atexit
+import platform
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from pydantic import Field
+
+from asc_kedro.runtime import memory
+from asc_kedro.runtime.cores import cores
 from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.machine import MACHINE, Machine, this_machine, write_machine
 from asc_kedro.runtime.progress import progress
 from asc_kedro.runtime.records import Settings
 from asc_kedro.runtime.store import Entry, Job, Store
+from asc_kedro.runtime.workers.launcher import Launcher
+from asc_kedro.runtime.workers.pool import Pool
+from asc_kedro.runtime.workers.processes import Processes, visible_gpus
+from asc_kedro.runtime.workers.settings import SlurmSettings
+from asc_kedro.runtime.workers.worker import in_worker
 
 if TYPE_CHECKING:
     from asc_kedro.runtime.device import Device
 
+_pools: dict[str, Pool] = {}
+_clusters: dict[str, Machine] = {}
+
 
 class Runtime(Settings):
-    """The store and the device."""
+    """The store, the device and the executor."""
 
     store: Path = Path("data/store")
-    """The folder of all reusable results. Studies can share it."""
+    """The folder of all reusable results. Studies can share it, and it can lie on scratch space."""
     device: Literal["auto", "cpu", "cuda"] = "auto"
     """`auto` takes a GPU if there is one."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """Of products in training and embedding. `auto` takes bf16 where it is native."""
+    executor: Literal["local", "processes", "slurm"] = "local"
+    """Run jobs in this process, in one process for each GPU, or on a SLURM cluster."""
+    workers: int | None = Field(default=None, ge=1, le=1000)
+    """The most at once. By default 4 on SLURM; else one for each GPU, or without any, for each core."""
+    slurm: SlurmSettings = SlurmSettings()
 
     @property
     def artifacts(self) -> Store:
         return Store(self.store.absolute())
 
     @property
+    def here(self) -> "Runtime":
+        """The same store, for jobs too light to send to workers."""
+        return self.model_copy(update={"executor": "local"})
+
+    @property
     def hardware(self) -> "Device":
+        """This process's device. On a cluster it has the workers' precision, as recipes must."""
         from asc_kedro.runtime.device import choose_device
 
-        return choose_device(self.device, self.precision)
+        if self.executor != "slurm":
+            return choose_device(self.device, self.precision)
+        return choose_device("cpu" if self.device == "cpu" else "auto", self.machine.precision)
+
+    @property
+    def place(self) -> list[object]:
+        """Describe, for the recipe of a timing, where jobs run."""
+        where = self.slurm if self.executor == "slurm" else [platform.node(), cores(), self.workers]
+        return [self.executor, where, self.device, self.precision]
+
+    @property
+    def machine(self) -> Machine:
+        """Describe the device that jobs run on. A login node has to ask a worker, once."""
+        if self.executor != "slurm":
+            return this_machine(self.device, self.precision)
+        if (key := self.model_dump_json()) not in _clusters:
+            probe = partial(write_machine, self.device, self.precision)
+            entry = self.fetch(Job("machines", 1, {"place": self.place}, probe), "Meeting a worker")
+            _clusters[key] = Machine.read(entry.folder / MACHINE)
+        return _clusters[key]
+
+    @property
+    def parallel(self) -> int:
+        """The most jobs that run at once."""
+        return 1 if self.executor == "local" else self._launcher().size
 
     def attempt_all(self, jobs: Iterable[Job], description: str) -> list[Entry | UserError]:
         """Run the jobs that are not stored yet. One that fails does not stop the others.
@@ -48,10 +99,10 @@ class Runtime(Settings):
                 if results[job.key] is None:
                     pending.append(job)
         if pending:
+            run = self._run_here if self.executor == "local" or in_worker() else self._send
             with progress(description, len(results), len(results) - len(pending)) as advance:
-                while pending:
-                    job = pending.popleft()
-                    results[job.key] = _attempt(self.artifacts, job)
+                for job, ending in run(pending):
+                    results[job.key] = ending
                     advance(1)
         return [result for key in keys if (result := results[key]) is not None]
 
@@ -64,10 +115,40 @@ class Runtime(Settings):
             entries.append(result)
         return entries
 
+    def fetch(self, job: Job, description: str) -> Entry:
+        return self.fetch_all([job], description)[0]
 
-def _attempt(store: Store, job: Job) -> Entry | UserError:
-    try:
-        return store.fetch(job)
-    except UserError as error:
-        # A fresh error, since a traceback would keep the job's memory alive.
-        return UserError(str(error))
+    def _run_here(self, pending: deque[Job]) -> Iterator[tuple[Job, Entry | UserError]]:
+        memory.relax()
+        while pending:
+            job = pending.popleft()
+            result: Entry | UserError
+            try:
+                result = memory.fetch_within_memory(self.artifacts, job)
+            except UserError as error:
+                # A fresh error, since a traceback would keep the job's memory alive.
+                result = UserError(str(error))
+            yield job, result
+
+    def _send(self, pending: deque[Job]) -> Iterator[tuple[Job, Entry | UserError]]:
+        if (key := self.model_dump_json()) not in _pools:
+            _pools[key] = Pool(self._launcher(), self.artifacts)
+        try:
+            yield from _pools[key].run(pending)
+        except BaseException:
+            stop_workers()
+            raise
+
+    def _launcher(self) -> Launcher:
+        if self.executor == "processes":
+            return Processes(self.workers, [] if self.device == "cpu" else visible_gpus())
+        from asc_kedro.runtime.workers.slurm import Slurm
+
+        return Slurm(self.workers, self.slurm, gpu=self.device != "cpu")
+
+
+@atexit.register
+def stop_workers() -> None:
+    """Give GPUs and allocations back now, rather than when their workers tire of waiting."""
+    while _pools:
+        _pools.popitem()[1].close()

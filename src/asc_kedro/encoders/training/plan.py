@@ -6,8 +6,8 @@ from typing import Literal
 from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.encoders.records import ARCHITECTURE, WEIGHTS, Architecture
 from asc_kedro.encoders.settings import BackboneSettings
-from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.machine import Machine
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
 
@@ -30,7 +30,7 @@ class Plan(Record):
 
 
 def plan_training(
-    settings: BackboneSettings, augment: AugmentSettings, tiles: int, start: Entry, device: Device
+    settings: BackboneSettings, augment: AugmentSettings, tiles: int, start: Entry, machine: Machine
 ) -> list[Plan]:
     method = settings.chosen_method
     if method.endswith("_asc") and not augment.operations:
@@ -39,7 +39,7 @@ def plan_training(
         raise UserError(
             "With backbone.asc_from=1 and distil_share=0, dino_asc is plain dino. Use that."
         )
-    batch = settings.batch_size or _batch_size(start, device)
+    batch = settings.batch_size or _batch_size(start, machine)
     steps = settings.steps or min(MAX_STEPS, max(MIN_STEPS, math.ceil(PASSES * tiles / batch)))
     rate = settings.learning_rate * math.sqrt(batch / CPU_BATCH)
     dino = Plan(
@@ -55,12 +55,12 @@ def plan_training(
     return [dino, ending] if ending.steps else [dino]
 
 
-def _batch_size(start: Entry, device: Device) -> int:
+def _batch_size(start: Entry, machine: Machine) -> int:
     """Go by the GPU's whole memory, not by what is free, so that a recipe does not drift."""
-    if not device.is_gpu:
+    if not machine.gpu_memory:
         return CPU_BATCH
     weights = (start.folder / WEIGHTS).stat().st_size
     size = Architecture.read(start.folder / ARCHITECTURE).input_size
     tile = SMALL_VIT_TILE_BYTES * (size / 224) ** 2 * (weights / SMALL_VIT_BYTES) ** (2 / 3)
-    room = 0.7 * device.total_memory() - 6 * weights
+    room = 0.7 * machine.gpu_memory - 6 * weights
     return min(MAX_BATCH, 1 << int(math.log2(max(4, room / tile))))

@@ -1,6 +1,7 @@
 """Training each fold's encoder, after saying how long that will take."""
 
 from functools import partial
+from pathlib import Path
 
 from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.encoders.sampling import TileSet
@@ -12,6 +13,7 @@ from asc_kedro.runtime.progress import duration, say
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
 
+PACE = "seconds.txt"
 SKIP = "To skip it, set backbone.method=frozen; to shorten it, lower backbone.steps."
 
 
@@ -24,7 +26,7 @@ def train_encoders(
 ) -> list[Entry]:
     """Train `start` on each set of tiles. Every phase is stored, and shared between methods."""
     plans = [
-        plan_training(settings, augment, len(tiles), start, runtime.hardware) for tiles in tile_sets
+        plan_training(settings, augment, len(tiles), start, runtime.machine) for tiles in tile_sets
     ]
     left = [
         (tiles, plan)
@@ -60,16 +62,25 @@ def _unfinished(start: Entry, tiles: TileSet, plans: list[Plan], runtime: Runtim
 def _announce(
     start: Entry, left: list[tuple[TileSet, Plan]], settings: BackboneSettings, runtime: Runtime
 ) -> None:
-    say(f"Timing {settings.chosen_method} on this machine...")
     kinds = {plan.objective: (tiles, plan) for tiles, plan in left}
-    pace = {kind: seconds_per_step(start.folder, *work, runtime) for kind, work in kinds.items()}
-    seconds = sum(plan.steps * pace[plan.objective] for _, plan in left)
-    on_gpu = runtime.hardware.is_gpu
+    pace = {kind: _pace(start, *work, runtime) for kind, work in kinds.items()}
+    at_once = min(runtime.parallel, len({id(tiles) for tiles, _ in left}))
+    seconds = sum(plan.steps * pace[plan.objective] for _, plan in left) / at_once
+    on_gpu = runtime.machine.gpu_memory > 0
     forecast = (
         f"Training the backbone ({settings.chosen_method}, {sum(plan.steps for _, plan in left):,} "
-        f"steps in all) will take about {duration(seconds)} on this {'GPU' if on_gpu else 'CPU'}."
+        f"steps in all) will take about {duration(seconds)} on the {'GPU' if on_gpu else 'CPU'}."
     )
     if not on_gpu and seconds > 3600 * settings.max_hours:
         hours = int(1.5 * seconds / 3600) + 1
         raise UserError(f"{forecast}\n{SKIP}\nTo go ahead, set backbone.max_hours={hours}.")
     say(f"{forecast}\n{SKIP} If stopped, it resumes.")
+
+
+def _pace(start: Entry, tiles: TileSet, plan: Plan, runtime: Runtime) -> float:
+    def measure(folder: Path) -> None:
+        (folder / PACE).write_text(str(seconds_per_step(start.folder, tiles, plan, runtime)))
+
+    inputs = {"training": _job(start, tiles, plan, runtime).key, "place": runtime.place}
+    entry = runtime.fetch(Job("forecasts", 1, inputs, measure), f"Timing {plan.objective}")
+    return float((entry.folder / PACE).read_text())

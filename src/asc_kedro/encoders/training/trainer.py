@@ -1,6 +1,7 @@
 """An objective with its optimiser: one step, and its state in a file."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +17,13 @@ from asc_kedro.encoders.training.mae import Mae
 from asc_kedro.encoders.training.objective import Objective
 from asc_kedro.encoders.training.plan import Plan
 from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.memory import reduced
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
 
 WARM_UP = 0.1
 WEIGHT_DECAY = 0.04
 MAX_GRADIENT = 3.0
+SMALLEST_PART = 4
 HEAD_RATE = 10
 """Heads start from nothing, so they learn this much faster than the encoder."""
 
@@ -48,15 +51,26 @@ class Trainer:
         rate = plan.learning_rate * warm * (1 + math.cos(math.pi * batch.elapsed)) / 2
         for group in self._optimiser.param_groups:
             group["lr"] = rate * group["speed"]
-        losses = self.objective.losses(batch)
-        torch.stack(list(losses.values())).sum().backward()
+        losses = self._accumulate(batch)
         nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT, foreach=True)
         self._optimiser.step()
         self._optimiser.zero_grad()
         self.objective.after_step(batch)
         for name, loss in losses.items():
-            self.curves.setdefault(name, loss.new_zeros(plan.steps))[self.done] = loss.detach()
+            self.curves.setdefault(name, loss.new_zeros(plan.steps))[self.done] = loss
         self.done += 1
+
+    def _accumulate(self, batch: Batch) -> dict[str, Tensor]:
+        """Add up the gradient: in one part, or in several once memory has run out."""
+        count = len(batch.images)
+        parts = batch.images.tensor_split(max(1, count // max(SMALLEST_PART, reduced(count))))
+        totals: dict[str, Tensor] = {}
+        for images in parts:
+            losses = self.objective.losses(replace(batch, images=images))
+            (torch.stack(list(losses.values())).sum() / len(parts)).backward()
+            for name, loss in losses.items():
+                totals[name] = totals.get(name, 0) + loss.detach() / len(parts)
+        return totals
 
     def save(self, path: Path) -> None:
         tensors = {f"objective/{k}": v for k, v in self.objective.state_dict().items()}

@@ -1,0 +1,47 @@
+"""`kedro run`, with lists in --params and errors that need no traceback."""
+
+import copy
+import re
+from typing import Any
+
+import click
+import yaml
+from kedro.framework.cli.project import run as kedro_run
+from omegaconf import OmegaConf
+
+from asc_kedro.cli.errors import plain_errors
+from asc_kedro.runtime.errors import UserError
+
+
+def parse_params(context: click.Context, option: click.Parameter, text: Any) -> Any:
+    """Split at commas only where a key follows, so that a value can be a list."""
+    if isinstance(text, dict):
+        return text
+    items = [item.strip(" ,") for item in re.split(r",\s*(?=[\w.]+\s*=)", text) if item.strip()]
+    if wrong := [item for item in items if not re.match(r"[\w.]+\s*=", item)]:
+        raise click.BadParameter(f"'{wrong[0]}' is not of the form key=value.")
+    try:
+        return OmegaConf.to_container(OmegaConf.from_dotlist(items))
+    except yaml.YAMLError as error:
+        raise click.BadParameter(f"a bracket or a quote is not closed in '{text}'.") from error
+
+
+def _run(pipeline: str | None, pipelines: list[str], **options: Any) -> Any:
+    from kedro.framework.project import pipelines as registered
+
+    # Kedro deprecates --pipeline, but it is the documented way to run one stage here.
+    names = [*pipelines, *([pipeline] if pipeline else [])]
+    with plain_errors():
+        if unknown := [name for name in names if name not in registered]:
+            known = ", ".join(name for name in registered if name != "__default__")
+            raise UserError(f"There is no pipeline {unknown[0]}. Choose from: {known}.")
+        assert kedro_run.callback
+        return kedro_run.callback(pipeline=None, pipelines=names, **options)
+
+
+def run_command() -> click.Command:
+    options = [copy.copy(option) for option in kedro_run.params]
+    for option in options:
+        if option.name == "params":
+            option.callback = parse_params
+    return click.Command("run", params=options, callback=_run, help=kedro_run.help)

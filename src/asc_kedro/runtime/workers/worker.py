@@ -1,0 +1,79 @@
+"""A worker's life: take jobs from the board until none has come for a while.
+
+It stays between stages, so a study waits in a cluster's queue, and imports PyTorch, only once.
+"""
+
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from asc_kedro.runtime import memory
+from asc_kedro.runtime.progress import outermost_bar
+from asc_kedro.runtime.store import Store
+from asc_kedro.runtime.workers.board import Board, Outcome, Round, Status
+
+IDLE_SECONDS = 60
+MARK = "ASC_KEDRO_WORKER"
+
+
+def in_worker() -> bool:
+    return MARK in os.environ
+
+
+def serve(board: Board, store: Store, name: str, pause: float) -> None:
+    os.environ[MARK] = name
+    # submitit ignores this signal, and a cancelled job would hold its GPU until it is killed.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    leaving = threading.Event()
+    teller = threading.Thread(target=_tell, args=(board, name, leaving), daemon=True)
+    teller.start()
+    seen, busy = set[Round](), time.monotonic()
+    while time.monotonic() - busy < IDLE_SECONDS:
+        for posted in board.rounds():
+            if posted not in seen:
+                seen.add(posted)
+                # The driver clears a round away once other workers have finished it.
+                with suppress(FileNotFoundError):
+                    _work_through(posted, store, name)
+                busy = time.monotonic()
+        time.sleep(pause)
+    leaving.set()
+    teller.join()
+    board.tell(name, Status(left=True))
+
+
+def _work_through(posted: Round, store: Store, name: str) -> None:
+    memory.relax()
+    jobs = posted.jobs()
+    while jobs:
+        job, outcome = jobs.popleft(), Outcome()
+        if posted.claim(job.key, name):
+            try:
+                memory.fetch_within_memory(store, job)
+            except Exception as error:
+                outcome = Outcome.of(error)
+            posted.finish(job.key, outcome)
+
+
+def _tell(board: Board, name: str, leaving: threading.Event) -> None:
+    while not leaving.wait(2):
+        board.tell(name, Status(bar=outermost_bar()))
+
+
+def serve_parent(board: str, store: str, name: str, pause: str) -> None:
+    """Serve the process that holds our standard input, and end when it does, however it ends."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    serve(Board(Path(board)), Store(Path(store)), name, float(pause))
+
+
+if __name__ == "__main__":
+    serve_parent(*sys.argv[1:])
