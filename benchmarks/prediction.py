@@ -32,10 +32,8 @@ def main(folder: Path) -> None:
     with TemporaryDirectory() as scratch:
         pixels = np.tile(paint(~nothing, nothing, nothing, np.random.default_rng(0)), (8, 8, 1))
         write_slide(path := Path(scratch, "slide.tif"), pixels, tiles.mpp)
-        embedding, predicting = (
-            seconds(embed, 2),
-            seconds(lambda: predict(folder, path, Path(scratch, "out")), 2),
-        )
+        embedding = seconds(embed, 2)
+        predicting = seconds(lambda: predict(folder, path, Path(scratch, "out")), 2)
     print(
         f"Embedding {embedding:.2f} s, predicting {predicting:.2f} s: {predicting / embedding:.2f} times"
     )

@@ -36,22 +36,16 @@ def site(slides: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def main(table: Path, folder: Path, seed: int) -> None:
-    slides, rng = (
-        pd.read_csv(table).drop(columns="annotation", errors="ignore"),
-        np.random.default_rng(seed),
-    )
-    slides["path"], slides["site"] = (
-        [table.absolute().parent / path for path in slides["path"]],
-        "A",
-    )
+    slides = pd.read_csv(table).drop(columns="annotation", errors="ignore")
+    rng = np.random.default_rng(seed)
+    slides["path"] = [table.absolute().parent / path for path in slides["path"]]
+    slides["site"] = "A"
     folder.mkdir(parents=True, exist_ok=True)
     for split, name in (("val", "B"), ("test", "C")):
         own = slides.index[slides["split"] == split]
         for index, amounts in zip(own, site(len(own), rng), strict=True):
-            slide, path = (
-                open_slide(slides["path"][index]),
-                folder.absolute() / slides["path"][index].name,
-            )
+            slide = open_slide(slides["path"][index])
+            path = folder.absolute() / slides["path"][index].name
             write_slide(path, shifted(slide.level(1).read(0, 0, *slide.whole), amounts), slide.mpp)
             slides.loc[index, ["path", "site"]] = path, name
     slides.to_csv(folder / "slides.csv", index=False)

@@ -20,20 +20,16 @@ def main(study: str, truth: str) -> None:
     bootstrap_project(Path.cwd())
     with KedroSession.create(runtime_params={"study": study}) as session:
         catalog = session.load_context().catalog
-    fold, labels = (
-        catalog.load("folds").folds[0],
-        pd.read_csv(truth).set_index(["slide_id", "x", "y"])["tumor"],
-    )
+    fold = catalog.load("folds").folds[0]
+    labels = pd.read_csv(truth).set_index(["slide_id", "x", "y"])["tumor"]
     bags = catalog.load("bags")[fold.name]
 
     def tiles(slides: tuple[str, ...]) -> tuple[np.ndarray, list[int]]:
         features = np.concatenate([bags[slide].features() for slide in slides]).astype(np.float32)
         return features, [labels[slide, x, y] for slide in slides for x, y in bags[slide].coords()]
 
-    vote, (features, known) = (
-        KNeighborsClassifier(20, metric="cosine").fit(*tiles(fold.train)),
-        tiles(fold.check),
-    )
+    vote = KNeighborsClassifier(20, metric="cosine").fit(*tiles(fold.train))
+    features, known = tiles(fold.check)
     print(f"{roc_auc_score(known, vote.predict_proba(features)[:, 1]):.3f}")
 
 

@@ -38,12 +38,10 @@ class View(Dataset):
     def __init__(
         self, path: Path, coords: np.ndarray, size: int, name: str | None, side: int
     ) -> None:
-        self.slide, self.coords, self.size, self.name = (
-            openslide.OpenSlide(path),
-            coords,
-            size,
-            name,
-        )
+        self.slide = openslide.OpenSlide(path)
+        self.coords = coords
+        self.size = size
+        self.name = name
         normalise = transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
         self.prepare = transforms.Compose(
             [transforms.Resize(side), transforms.ToTensor(), normalise]

@@ -19,10 +19,8 @@ def test_a_bag_holds_what_eleven_passes_of_pil_give(tiled, runtime, device):
     (fold,) = folds.folds
     settings = BackboneSettings(**TINY_ENCODER, method="frozen", normalisation="imagenet")
     encoders = prepare_encoders(folds, tiles, settings, AUGMENT, runtime)
-    bags, slide = (
-        embed_slides(folds, tiles, encoders, AUGMENT, runtime)["0"],
-        tiles.slides[fold.train[0]],
-    )
+    bags = embed_slides(folds, tiles, encoders, AUGMENT, runtime)["0"]
+    slide = tiles.slides[fold.train[0]]
     passes = [View(slide.source.path, slide.coords(), 64, name, 32) for name in (None, *PUBLISHED)]
     expected = embed_views(encoders.folds["0"].network().network, passes)
     with h5py.File(bags[fold.train[0]].path) as file:

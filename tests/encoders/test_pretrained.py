@@ -73,10 +73,8 @@ def test_a_repositorys_own_arguments_and_normalisation_are_used(runtime, tmp_pat
 
 def test_five_crops_are_averaged(runtime):
     settings = BackboneSettings(**{**TINY_ENCODER, "input_size": 112}, crops="five")
-    encoder, images = (
-        TileEncoder.load(fetch_encoder(settings, runtime).folder),
-        255 * torch.rand(2, 3, 128, 128),
-    )
+    encoder = TileEncoder.load(fetch_encoder(settings, runtime).folder)
+    images = 255 * torch.rand(2, 3, 128, 128)
     corners = [(0, 0), (0, 16), (16, 0), (16, 16), (8, 8)]
     assert_close(
         encoder(images),

@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
+import torch
 
 from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.cohort.records import Pair
+from asc_kedro.encoders.network import TileEncoder
 from asc_kedro.encoders.sampling import split_tiles
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.encoders.stage import measure_consistency, prepare_encoders
 from asc_kedro.encoders.training import loop
 from asc_kedro.encoders.training.trainer import Trainer
+from asc_kedro.runtime import memory
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import write_files
 from tests.support import TINY_ENCODER
@@ -112,3 +115,17 @@ def test_a_saved_encoder_serves_another_study_unless_it_saw_the_test_slides(
         prepare_encoders(swapped, tiles, named, AUGMENT, runtime)
     with pytest.raises(UserError, match=r"augment\.negated=\[\]"):
         prepare_encoders(folds, tiles, named, AugmentSettings(negated=["Rotate"]), runtime)
+
+
+@pytest.mark.parametrize("method", ["dino", "distil_asc"])
+def test_a_step_that_outgrows_memory_is_taken_in_parts(tiled, runtime, monkeypatch, method):
+    embed, largest = TileEncoder.embed, 3 * 8 if method == "distil_asc" else 4 * 8
+
+    def limited(self, images):
+        torch.empty(2**60 if len(images) > largest else 1, dtype=torch.uint8)
+        return embed(self, images)
+
+    monkeypatch.setattr(TileEncoder, "embed", limited)
+    (phase,) = trained(tiled, runtime, method=method, batch_size=32, steps=2).history().phases
+    memory.relax()
+    assert phase.steps == 2 and all(np.isfinite(curve).all() for curve in phase.curves.values())

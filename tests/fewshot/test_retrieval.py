@@ -77,10 +77,8 @@ def test_a_gallery_without_a_side_is_refused(side):
 @pytest.mark.parametrize("shared", [0, 30])
 def test_the_search_in_blocks_is_exact_even_among_near_duplicates(monkeypatch, name, dtype, shared):
     monkeypatch.setattr(neighbours, "CPU_BLOCK", (64, 10_000))
-    keys, queries = (
-        torch.cat([units(25_003, 0, shared), units(1, 1).expand(100, -1)]),
-        units(150, 1, shared),
-    )
+    keys = torch.cat([units(25_003, 0, shared), units(1, 1).expand(100, -1)])
+    queries = units(150, 1, shared)
     queries[0] = keys[-1]
     values, indices = (
         each.cpu()

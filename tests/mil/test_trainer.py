@@ -46,10 +46,8 @@ def test_training_matches_a_plain_loop():
     for slide, view, (magnitude,) in zip(
         schedule.slides, schedule.views, schedule.magnitudes, strict=True
     ):
-        target, views = (
-            torch.tensor(data.targets[slide]),
-            (data.view(slide, 0), data.view(slide, view)),
-        )
+        target = torch.tensor(data.targets[slide])
+        views = (data.view(slide, 0), data.view(slide, view))
         weight = torch.tensor([5 / 4 if target else 5 / 6])
         step(model, optimiser, [each.float() for each in views], magnitude, target, weight)
         cosine.step()

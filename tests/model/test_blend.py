@@ -13,7 +13,8 @@ from asc_kedro.model.settings import FinalSettings
 from asc_kedro.model.shares import shares_of
 from asc_kedro.model.stage import fit_final
 from asc_kedro.report.predictions import join, metrics_table
-from asc_kedro.scoring.records import gather, sigmoid
+from asc_kedro.scoring.records import gather
+from asc_kedro.stats.calibration import sigmoid
 from asc_kedro.stats.metrics import auc
 from tests.support import make_cohort, planted_study
 

@@ -69,10 +69,8 @@ def test_a_full_disk_gives_a_message_and_loses_nothing(unbroken, table, tmp_path
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=700k", "tmpfs", disk]).returncode:
         pytest.skip("no small disk can be mounted")
     try:
-        project, params = (
-            new_project(tmp_path / "p", "--table", table),
-            f"{PARAMS},runtime.store={disk}",
-        )
+        project = new_project(tmp_path / "p", "--table", table)
+        params = f"{PARAMS},runtime.store={disk}"
         assert "is full" in kedro(project, "--params", params, ok=False)
         done = {path: path.stat().st_mtime_ns for path in disk.glob("features/*/bag.h5")}
         subprocess.run(["mount", "-o", "remount,size=100m", disk], check=True)

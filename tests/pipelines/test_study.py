@@ -73,10 +73,8 @@ def test_metrics_follow_from_the_predictions(study):
 
 def test_mlflow_has_one_run_for_each_seed_and_trial(study):
     project, _ = study
-    runs, aucs = (
-        mlflow_runs(project),
-        table(project, "metrics").query("metric == 'auc' and split == 'test'"),
-    )
+    runs = mlflow_runs(project)
+    aucs = table(project, "metrics").query("metric == 'auc' and split == 'test'")
     logged = [run.data.metrics["test_auc"] for run in runs if run.data.tags["kind"] == "seed"]
     assert sorted(logged) == pytest.approx(sorted(aucs["value"]))
     losses = [run.data.metrics["val_loss"] for run in runs if run.data.tags["kind"] == "trial"]

@@ -6,9 +6,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from asc_kedro.augment.colour import each
+from asc_kedro.slides.stains import STAINS
 
-STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]])
-"""Optical densities of haematoxylin, eosin and DAB in RGB (Ruifrok and Johnston, 2001)."""
 UNMIX = np.linalg.inv(STAINS)
 STAIN_FACTOR = 2.0
 HUE = 0.1

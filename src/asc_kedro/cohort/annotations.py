@@ -86,10 +86,8 @@ def tile_labels(
 
 def _open_ended(row: Row, tiles: Tiles) -> Grid | None:
     """Stand in for the grid of a slide of which only features are at hand."""
-    facts, is_mask = (
-        tiles.imported[row.slide_id].facts,
-        str(row.annotation).lower().endswith(IMAGE_SUFFIXES),
-    )
+    facts = tiles.imported[row.slide_id].facts
+    is_mask = str(row.annotation).lower().endswith(IMAGE_SUFFIXES)
     if is_mask or not facts.span or (facts.microns and not row.source.mpp):
         return None
     return Grid(whole=UNBOUNDED, origin=(0, 0), extent=UNBOUNDED, span=1, size=1, mpp=Mpp(1))

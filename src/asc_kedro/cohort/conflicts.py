@@ -19,12 +19,8 @@ def conflicts(rows: list[Row]) -> list[str]:
         if len({row.slide_id for row in same}) > 1
     ]
     present = [row for row in named if row.source.file.exists()]
-    if (
-        len(
-            kinds := groups(present, lambda row: (bool(row.source.path), bool(row.source.features)))
-        )
-        > 1
-    ):
+    kinds = groups(present, lambda row: (bool(row.source.path), bool(row.source.features)))
+    if len(kinds) > 1:
         problems.append(
             f"{numbers(own[0] for own in kinds)} differ in kind: all rows must give slides, all "
             "features, or all both"

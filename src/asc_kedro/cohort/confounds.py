@@ -39,10 +39,8 @@ def confounds(cohort: Cohort, tiles: Tiles) -> tuple[str, ...]:
     for name, truth in zip(
         cohort.task.outputs, np.array([row.target for row in rows], bool).T, strict=False
     ):
-        area, spread = (
-            float(auc(truth, counts)[0]),
-            np.sqrt((len(rows) + 1) / 12 / max(1, truth.sum() * (~truth).sum())),
-        )
+        area = float(auc(truth, counts)[0])
+        spread = np.sqrt((len(rows) + 1) / 12 / max(1, truth.sum() * (~truth).sum()))
         if abs(area - 0.5) >= max(STRONG_AUC - 0.5, 2.58 * spread):
             notes.append(
                 f"The label is confounded with the tile count: {name} slides have "

@@ -7,11 +7,10 @@ import numpy as np
 import tifffile
 
 from asc_kedro.runtime.arrays import Floats, Mask, Pixels
+from asc_kedro.slides.stains import STAINS
 
 GLASS = 244
-HAEMATOXYLIN = np.array([0.65, 0.70, 0.29], np.float32)
-EOSIN = np.array([0.07, 0.99, 0.11], np.float32)
-"""Optical densities in red, green and blue (Ruifrok and Johnston, 2001)."""
+HAEMATOXYLIN, EOSIN, _ = STAINS.astype(np.float32)
 
 
 def blob(centre: Floats, radius: float, rng: np.random.Generator) -> Floats:

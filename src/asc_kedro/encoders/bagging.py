@@ -47,10 +47,8 @@ def embed_slides(
     sets: dict[object, dict[str, Request]] = {}
     which = {}
     for fold in folds.folds:
-        encoder, corrupted = (
-            encoders.folds[fold.name],
-            frozenset(() if corruption is None else fold.test),
-        )
+        encoder = encoders.folds[fold.name]
+        corrupted = frozenset(() if corruption is None else fold.test)
         sets.setdefault((encoder, corrupted), {}).update(
             (slide, Request(encoder, slide, corruption=corruption))
             if slide in corrupted

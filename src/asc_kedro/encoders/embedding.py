@@ -71,20 +71,18 @@ class Embedder:
 
         def read(batch: Integers) -> tuple[Pixels, Integers]:
             pixels, readable = reader.read(batch)
-            for place, index in enumerate(
-                batch[readable].tolist() if corruption is not None else []
-            ):
-                key = [corruption or 0, int(slide.content, 16), index]
-                pixels[place] = corrupt(pixels[place], np.random.default_rng(key))
+            if corruption is not None:
+                for place, index in enumerate(batch[readable].tolist()):
+                    key = [corruption, int(slide.content, 16), index]
+                    pixels[place] = corrupt(pixels[place], np.random.default_rng(key))
             return pixels, batch[readable]
 
         with write_bag(folder / BAG, operations) as bag, progress("Tiles", found) as advance:
             for pixels, indices in prefetch(read, batches):
                 if len(pixels):
                     views = self.embed(pixels, wanted[1:] if given else wanted).cpu().numpy()
-                    views = (
-                        views if theirs is None else np.concatenate([theirs[None, indices], views])
-                    )
+                    if theirs is not None:
+                        views = np.concatenate([theirs[None, indices], views])
                     bag.append(views, reader.coords[indices])
                 advance(len(pixels))
             check_corruption(found - bag.count, bag.count)

@@ -40,10 +40,8 @@ def prepare_encoders(
         )
     if not needs_encoder(tiles, augment):
         return Encoders(folds={})
-    start, method = (
-        fetch_encoder(settings, runtime),
-        "frozen" if tiles.imported else settings.chosen_method,
-    )
+    start = fetch_encoder(settings, runtime)
+    method = "frozen" if tiles.imported else settings.chosen_method
     check_reuse(History.read(start.folder / HISTORY), settings.model, augment, folds, tiles)
     entries = [start] * len(folds.folds)
     if method != "frozen":

@@ -66,10 +66,8 @@ class RetrievalClassifier:
 
     @classmethod
     def load(cls, folder: Path, device: Device) -> "RetrievalClassifier":
-        retrieval, tensors = (
-            Retrieval.read(folder / TUNED),
-            read_tensors(folder / GALLERY, device.name),
-        )
+        retrieval = Retrieval.read(folder / TUNED)
+        tensors = read_tensors(folder / GALLERY, device.name)
         stored = [Stored.among(tensors, output) for output in range(len(retrieval.outputs))]
         return cls(
             retrieval, [own.space for own in stored], [own.gallery() for own in stored], device

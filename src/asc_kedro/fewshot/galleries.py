@@ -96,11 +96,7 @@ def draw_negative(data: FoldBags, slides: tuple[str, ...], draw: Draw, count: in
 
 
 def _select(
-    data: FoldBags,
-    slides: tuple[str, ...],
-    draw: Draw,
-    settings: GallerySettings,
-    folder: Path,
+    data: FoldBags, slides: tuple[str, ...], draw: Draw, settings: GallerySettings, folder: Path
 ) -> None:
     rng = np.random.default_rng([draw.seed, draw.output, POSITIVE])
     labels = annotated(data, slides, draw.output)

@@ -22,10 +22,8 @@ def nearest(queries: Tensor, keys: Tensor, k: int, device: Device) -> tuple[Tens
     """
     rows, columns = GPU_BLOCK if device.is_gpu else CPU_BLOCK
     rows = reduced(rows)
-    values, indices = (
-        queries.new_empty(len(queries), 0),
-        queries.new_empty(len(queries), 0, dtype=torch.long),
-    )
+    values = queries.new_empty(len(queries), 0)
+    indices = queries.new_empty(len(queries), 0, dtype=torch.long)
     start = 0
     for block in keys.tensor_split(-(-len(keys) // columns)):
         rough = device.dtype == torch.bfloat16 and len(block) >= max(ROUGH_FROM, 64 * k)

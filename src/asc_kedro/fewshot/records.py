@@ -5,12 +5,10 @@ from typing import Literal
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
 
-TUNED, GALLERY, EXAMPLE_TILES, EXAMPLES = (
-    "tuned.json",
-    "gallery.safetensors",
-    "tiles.safetensors",
-    "examples.json",
-)
+TUNED = "tuned.json"
+GALLERY = "gallery.safetensors"
+EXAMPLE_TILES = "tiles.safetensors"
+EXAMPLES = "examples.json"
 
 
 class GridPoint(Record):

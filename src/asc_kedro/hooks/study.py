@@ -55,10 +55,8 @@ class StudyHooks:
             self._track()
             if {"cohort", "report"} <= self._results.keys():
                 self._usage.renew(self._asked)
-        words, scores = (
-            closing_words(self._results, self._config, run_params),
-            self._results.get("new_scores"),
-        )
+        words = closing_words(self._results, self._config, run_params)
+        scores = self._results.get("new_scores")
         if (
             scores is not None
             and (scores["status"] == "failed").any()

@@ -31,10 +31,8 @@ class Linear:
     def __init__(self, name: str, weights: Weights, gradients: Weights) -> None:
         self._weight, self._bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
         self._transposed = self._weight.mT
-        self._d_weight, self._d_bias = (
-            gradients.get(f"{name}.weight"),
-            gradients.get(f"{name}.bias"),
-        )
+        self._d_weight = gradients.get(f"{name}.weight")
+        self._d_bias = gradients.get(f"{name}.bias")
 
     def __call__(self, x: Tensor) -> Tensor:
         # Products with a single row are far slower through bmm, which runs them a value at a time.

@@ -1,15 +1,14 @@
 """Fitting the MIL methods that need no search, on every fold."""
 
-from collections.abc import Iterator
+from itertools import product
 
-from asc_kedro.bags.memory import FoldBags
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Folds
 from asc_kedro.mil.learner import MilLearner
 from asc_kedro.mil.mean_pool import MeanPoolLearner
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.runtime.runner import Runtime
-from asc_kedro.scoring.learner import Learner, fit_all
+from asc_kedro.scoring.learner import fit_all
 from asc_kedro.scoring.records import Fits
 
 
@@ -25,10 +24,6 @@ def fit_mil(folds: Folds, bags: Bags, settings: MilSettings, runtime: Runtime) -
         if name != settings.model
     ]
 
-    def work() -> Iterator[tuple[Learner, FoldBags, int]]:
-        for fold in folds.folds:
-            data = FoldBags(fold, bags, runtime, settings.standardise)
-            yield MeanPoolLearner(), data, 0
-            yield from ((each, data, seed) for each in learners for seed in range(settings.seeds))
-
-    return Fits(fits=fit_all(work(), runtime, "Training classifiers"))
+    seeded = [(MeanPoolLearner(), 0), *product(learners, range(settings.seeds))]
+    work = [(fold, seeded) for fold in folds.folds]
+    return Fits(fits=fit_all(work, bags, runtime, "Training classifiers", settings.standardise))

@@ -8,7 +8,7 @@ from asc_kedro.runtime.arrays import Floats, Mask
 from asc_kedro.runtime.records import Record
 from asc_kedro.stats.calibration import platt
 from asc_kedro.stats.intervals import Resampling
-from asc_kedro.stats.metrics import auc
+from asc_kedro.stats.metrics import macro_auc
 
 CLEARLY, MARGIN = 0.95, 0.1
 """A part is dropped if the best beats its AUC by the margin, in this share of resamples of the check slides.
@@ -42,12 +42,7 @@ def fit_blend(
     parts = {name: np.mean(seeds, axis=0) for name, seeds in logits.items()}
     names = list(map(str, range(len(truth))))
     resamples = Resampling(names).weights(names)
-    aucs = {
-        name: np.mean(
-            [auc(*output, resamples) for output in zip(truth.T, own.T, strict=True)], axis=0
-        )
-        for name, own in parts.items()
-    }
+    aucs = {name: macro_auc(truth, own, resamples) for name, own in parts.items()}
     best = aucs[max(aucs, key=lambda name: aucs[name][0])]
     weights = {
         name: shares[name] / own.std(0).clip(1e-6)

@@ -1,8 +1,7 @@
 """Fitting for the experiments: one operation at a time, and smaller label budgets."""
 
-from collections.abc import Iterator
+from itertools import product
 
-from asc_kedro.bags.memory import FoldBags
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Folds
 from asc_kedro.fewshot.settings import IncSettings
@@ -13,7 +12,7 @@ from asc_kedro.mil.stage import fit_mil
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.model.stage import fit_final
 from asc_kedro.runtime.runner import Runtime
-from asc_kedro.scoring.learner import Learner, fit_all
+from asc_kedro.scoring.learner import fit_all
 from asc_kedro.scoring.records import Fits
 
 
@@ -21,15 +20,10 @@ def fit_ablation(folds: Folds, bags: Bags, settings: MilSettings, runtime: Runti
     """Train without augmentation, and with each operation alone, at full magnitude on half the steps."""
     learners = [MilLearner("no augmentation", settings.training)]
     learners += [MilLearner(name, settings.training, only=name) for name in bags.operations]
-
-    def work() -> Iterator[tuple[Learner, FoldBags, int]]:
-        for fold in (fold for fold in folds.folds if fold.test):
-            data = FoldBags(fold, bags, runtime, settings.standardise)
-            yield from (
-                (learner, data, seed) for learner in learners for seed in range(settings.seeds)
-            )
-
-    return Fits(fits=fit_all(work(), runtime, "Training with one operation"))
+    work = [(fold, product(learners, range(settings.seeds))) for fold in folds.folds if fold.test]
+    return Fits(
+        fits=fit_all(work, bags, runtime, "Training with one operation", settings.standardise)
+    )
 
 
 def fit_budgets(

@@ -20,9 +20,10 @@ from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry
 from asc_kedro.scoring.learner import Learner
-from asc_kedro.scoring.records import sigmoid, to_scores
+from asc_kedro.scoring.records import to_scores
 from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.records import Import
+from asc_kedro.stats.calibration import sigmoid
 
 LEARNERS: dict[str, type[Learner]] = {"mean_pool": MeanPoolLearner, "retrieval": RetrievalLearner}
 

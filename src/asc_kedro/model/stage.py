@@ -59,12 +59,9 @@ def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
     blend = fit_blend(
         of("check", over_heads), shares_of(parts, fold), fold.targets_of(fold.check) > 0
     )
-    blended = {
-        key: blend(of(key, np.asarray))
-        if key.startswith("tiles.")
-        else blend(of(key, over_heads))[:, None]
-        for key in next(iter(arrays.values()))[0]
-    }
+    tiles = [key for key in next(iter(arrays.values()))[0] if key.startswith("tiles.")]
+    blended = {key: blend(of(key, over_heads))[:, None] for key in ("check", "unseen")}
+    blended |= {key: blend(of(key, np.asarray)) for key in tiles}
     write_arrays(folder / LOGITS, blended)
     blend.write(folder / BLEND)
 

@@ -12,8 +12,9 @@ from asc_kedro.report.findings import Findings
 from asc_kedro.report.heatmaps import Heatmap
 from asc_kedro.report.pictures import encoded
 from asc_kedro.report.predictions import Scored
-from asc_kedro.scoring.records import FINAL, sigmoid
+from asc_kedro.scoring.records import FINAL
 from asc_kedro.slides.annotations.lesions import Lesions
+from asc_kedro.stats.calibration import sigmoid
 
 SHOWN, SIDE, TOP_TILES = 4, 480, 4
 
@@ -41,9 +42,8 @@ class Call(NamedTuple):
 def cases(findings: Findings, results: Sequence[Scored]) -> dict[str, list[Case]]:
     """Return the most confident right calls, of each class in turn, and the worst wrong ones."""
     calls: dict[str, Call] = {}
-    for result in (
-        result for result in results if (result.method, result.split) == (FINAL, "test")
-    ):
+    finals = [result for result in results if (result.method, result.split) == (FINAL, "test")]
+    for result in finals:
         truth, scores = result.labelled()
         misses, right = np.abs(scores - truth).max(1), (result.predicted == truth).all(1)
         for place, row in enumerate(result.rows):

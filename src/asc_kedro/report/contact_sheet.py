@@ -1,24 +1,47 @@
 """The contact sheet: each slide with its tiles and its annotation, to check before the long work."""
 
+from functools import partial
+from pathlib import Path
+
 from asc_kedro.cohort.records import Annotations, Cohort
 from asc_kedro.report.pictures import Canvas, encoded
 from asc_kedro.report.render import render
 from asc_kedro.runtime.files import Files
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.slides.annotations.lesions import Lesions
-from asc_kedro.slides.records import Tiles
+from asc_kedro.slides.records import TiledSlide, Tiles
 
 SIDE = 360
+PAGE_SLIDES = 500
+PICTURE = "picture.jpg"
 
 
 def contact_sheet(
-    cohort: Cohort, tiles: Tiles, annotations: Annotations, notes: tuple[str, ...]
+    cohort: Cohort, tiles: Tiles, annotations: Annotations, notes: tuple[str, ...], runtime: Runtime
 ) -> Files:
-    pictures = {}
-    for name, slide in tiles.slides.items():
-        canvas = Canvas.of(slide, SIDE)
-        canvas.outline_tiles(slide.coords(), slide.tiling.grid.span)
-        if name in annotations.slides:
-            canvas.outline_area(Lesions.at(annotations.slides[name]).area())
-        pictures[name] = encoded(canvas.image)
-    page = render("contact_sheet.html", cohort=cohort, tiles=tiles, pictures=pictures, notes=notes)
-    return {"contact_sheet.html": page}
+    jobs = (_job(slide, annotations.slides.get(name)) for name, slide in tiles.slides.items())
+    drawn = list(zip(tiles.slides, runtime.here.fetch_all(jobs, "Drawing slides"), strict=True))
+    starts = range(0, max(1, len(drawn)), PAGE_SLIDES)
+    pages = [f"contact_sheet{f'_{start + 1}' if start else ''}.html" for start in starts]
+    sheet = partial(
+        render, "contact_sheet.html", cohort=cohort, tiles=tiles, notes=notes, pages=pages
+    )
+    files: Files = {}
+    for page, start in zip(pages, starts, strict=True):
+        own = drawn[start : start + PAGE_SLIDES]
+        files[page] = sheet(pictures={name: (at.folder / PICTURE).read_bytes() for name, at in own})
+    return files
+
+
+def _job(slide: TiledSlide, annotation: Entry | None) -> Job:
+    inputs = {"tiles": slide.identity, "annotation": annotation and annotation.digest}
+    return Job("pictures", 1, inputs, partial(_draw, slide, annotation))
+
+
+def _draw(slide: TiledSlide, annotation: Entry | None, folder: Path) -> None:
+    canvas = Canvas.of(slide, SIDE)
+    canvas.outline_tiles(slide.coords(), slide.tiling.grid.span)
+    if annotation:
+        canvas.outline_area(Lesions.at(annotation).area())
+    (folder / PICTURE).write_bytes(encoded(canvas.image))

@@ -112,10 +112,8 @@ def _training(
 
     folds, device = study.folds.folds, runtime.hardware
     size = int(np.mean([study.tiles.count(slide) for slide in folds[0].train]))
-    bag, steps = (
-        torch.randn(size, width, device=device.name).half(),
-        4 if size > 2000 and not device.is_gpu else 64,
-    )
+    bag = torch.randn(size, width, device=device.name).half()
+    steps = 4 if size > 2000 and not device.is_gpu else 64
     examples = Examples(
         lambda slide, view: bag, [size] * steps, width, np.resize([0.0, 1], (steps, 1))
     )
@@ -135,10 +133,8 @@ def _training(
         * (len({study.mil.model, *study.mil.others}) + 2 * searched)
     )
     if searched:
-        search, visits = (
-            study.search,
-            study.mil.epochs * sum(len(p.fit) for fold in folds for p in fold.pairs),
-        )
+        search = study.search
+        visits = study.mil.epochs * sum(len(p.fit) for fold in folds for p in fold.pairs)
         trial = step_seconds(search.batch) * visits / search.batch + PROPOSAL_SECONDS * len(folds)
         seconds["search"] = search.trials * trial
 

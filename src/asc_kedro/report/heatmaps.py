@@ -62,10 +62,8 @@ class Heatmap:
         corners = self.coords - (self.slide.tiling.grid.origin if self.slide else 0)
         square = self.span * np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
         names = [f"score_{name}" for name in task.outputs]
-        rings, colours = (
-            (corners[:, None] + square).tolist(),
-            heat_colours(self.scores[:, self.output]).tolist(),
-        )
+        rings = (corners[:, None] + square).tolist()
+        colours = heat_colours(self.scores[:, self.output]).tolist()
         features = [
             {
                 "type": "Feature",

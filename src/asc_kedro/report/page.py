@@ -33,11 +33,9 @@ def build_report(findings: Findings) -> Files:
     """Return the reporting folder's files by their paths."""
     cohort, folds, shipped = findings.cohort, findings.folds, findings.folds.shipped.name
     results = reported(list(join(cohort, folds, findings.fits.fits)))
-    shown, grid, galleries = (
-        performance(results, findings.intervals),
-        grid_table(findings),
-        gallery_table(findings),
-    )
+    shown = performance(results, findings.intervals)
+    grid = grid_table(findings)
+    galleries = gallery_table(findings)
     figures = shown.figures | _consistency_figures(findings.consistency)
     if findings.searches.folds:
         figures["search"] = search_figure(findings.searches, shipped)
@@ -81,10 +79,8 @@ def build_report(findings: Findings) -> Files:
 def _consistency_figures(consistency: Consistency) -> dict[str, bytes]:
     if not consistency.pictures:
         return {}
-    measures, arrays = (
-        list(consistency.folds.values()),
-        read_arrays(consistency.pictures.folder / PICTURES),
-    )
+    measures = list(consistency.folds.values())
+    arrays = read_arrays(consistency.pictures.folder / PICTURES)
     operations = list(measures[0].error)
     return {
         "operations": operations_figure(operations, arrays["samples"]),

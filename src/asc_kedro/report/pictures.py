@@ -76,9 +76,6 @@ def heat_colours(scores: Floats) -> Integers:
 
 
 def encoded(image: Image.Image, kind: str = "JPEG") -> bytes:
-    image.save(
-        buffer := io.BytesIO(),
-        kind,
-        **({"quality": 85} if kind == "JPEG" else {"compress_level": 1}),
-    )
+    options = {"quality": 85} if kind == "JPEG" else {"compress_level": 1}
+    image.save(buffer := io.BytesIO(), kind, **options)
     return buffer.getvalue()

@@ -79,10 +79,8 @@ def join(cohort: Cohort, folds: Folds, fits: Iterable[Fit]) -> Iterator[Scored]:
         }
         for split, (slides, logits) in splits.items():
             if slides:
-                rows, scores = (
-                    [cohort.rows[slide] for slide in slides],
-                    to_scores(logits, fold.task),
-                )
+                rows = [cohort.rows[slide] for slide in slides]
+                scores = to_scores(logits, fold.task)
                 yield Scored(
                     fit.method,
                     fit.fold,

@@ -13,7 +13,7 @@ from asc_kedro.report.predictions import Scored
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.scoring.records import FINAL
 from asc_kedro.stats.intervals import Resampling, mean_defined, percentile_interval, share_interval
-from asc_kedro.stats.metrics import auc
+from asc_kedro.stats.metrics import macro_auc
 
 INTERVALS = ["method", "level", "site", "metric", "value", "low", "high", "patients"]
 DIFFERENCES = ["method", "other", "metric", "value", "low", "high"]
@@ -94,18 +94,12 @@ def _by_patient(result: Scored) -> Scored:
 def _resample(results: list[Scored], resampling: Resampling, everything: bool) -> dict[str, Floats]:
     samples = defaultdict(list)
     for result in results:
-        weights, (truth, scores) = (
-            resampling.weights([row.patient for row in result.rows]),
-            result.labelled(),
+        weights = resampling.weights([row.patient for row in result.rows])
+        measured = (
+            result.measure(weights)
+            if everything
+            else {"auc": macro_auc(*result.labelled(), weights)}
         )
-        if everything:
-            measured = result.measure(weights)
-        else:
-            measured = {
-                "auc": np.mean(
-                    [auc(*each, weights) for each in zip(truth.T, scores.T, strict=True)], 0
-                )
-            }
         for name, values in measured.items():
             samples[name].append(values)
     return {name: mean_defined(values) for name, values in samples.items()}

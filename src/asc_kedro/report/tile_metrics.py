@@ -22,10 +22,8 @@ def tile_aucs(
     for fit in fits:
         if not (labels := known[fit.fold]):
             continue
-        truth, logits = (
-            np.concatenate(list(labels.values())),
-            np.concatenate(fit.tile_logits(list(labels))),
-        )
+        truth = np.concatenate(list(labels.values()))
+        logits = np.concatenate(fit.tile_logits(list(labels)))
         outputs = [
             (own[own != NEITHER] == POSITIVE, each[own != NEITHER])
             for own, each in zip(truth.T, logits.T, strict=True)

@@ -10,8 +10,11 @@ import numpy as np
 from torch import Tensor
 
 from asc_kedro.bags.memory import FoldBags
+from asc_kedro.bags.records import Bags
+from asc_kedro.cohort.records import Fold
 from asc_kedro.runtime.arrays import Floats, write_arrays
 from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.scoring.records import LOGITS, MODEL, Fit
@@ -89,21 +92,23 @@ def score(classifier: Classifier, data: FoldBags, slides: Sequence[str]) -> Floa
 
 
 def fit_all(
-    work: Iterable[tuple[Learner, FoldBags, int]], runtime: Runtime, description: str
+    work: Iterable[tuple[Fold, Iterable[tuple[Learner, int]]]],
+    bags: Bags,
+    runtime: Runtime,
+    description: str,
+    standardise: bool = True,
 ) -> tuple[Fit, ...]:
-    """Run each (learner, fold, seed). Pass a generator, so that one fold is in memory at a time."""
+    """Run each fold's learners with their seeds. One fold at a time is in memory."""
     asked = []
 
     def jobs() -> Iterator[Job]:
-        for learner, data, seed in work:
-            asked.append((learner, data.fold.name, seed))
-            inputs = {
-                **learner.recipe(data, seed),
-                "kind": learner.kind,
-                "fold": fold_identity(data),
-                "unseen": data.identity(data.fold.unseen, labelled=False),
-            }
-            yield Job("scores", 1, inputs, partial(_learn_and_score, learner, data, seed))
+        for fold, learners in work:
+            data = FoldBags(fold, bags, runtime, standardise)
+            slides = digest([fold_identity(data), data.identity(fold.unseen, labelled=False)])
+            for learner, seed in learners:
+                asked.append((learner, fold.name, seed))
+                inputs = {**learner.recipe(data, seed), "kind": learner.kind, "fold": slides}
+                yield Job("scores", 1, inputs, partial(_learn_and_score, learner, data, seed))
 
     entries = runtime.fetch_all(jobs(), description)
     return tuple(

@@ -8,6 +8,7 @@ from asc_kedro.cohort.records import Task
 from asc_kedro.runtime.arrays import Floats, Mask, read_arrays
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
+from asc_kedro.stats.calibration import sigmoid
 
 FINAL = "final"
 LOGITS, MODEL = "logits.safetensors", "model.json"
@@ -53,10 +54,6 @@ def gather(*parts: Fits) -> Fits:
         fits=tuple(fit for part in parts for fit in part.fits),
         notes=tuple(note for part in parts for note in part.notes),
     )
-
-
-def sigmoid(logits: Floats) -> Floats:
-    return np.asarray(np.exp(-np.logaddexp(0, -logits.astype(np.float64))))
 
 
 def to_scores(logits: Floats, task: Task) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -53,16 +54,13 @@ def retrain(
     searched = [fold for fold in folds.folds if fold.name in searches.folds]
     method = f"{mil.model}+search"
 
-    def work() -> Iterator[tuple[Learner, FoldBags, int]]:
-        for fold in searched:
-            data = FoldBags(fold, bags, runtime, mil.standardise)
-            winner = MilLearner(
-                method, mil.training, searches.folds[fold.name].winner.bounds, settings.reach
-            )
-            for learner in (winner, MilLearner(mil.model, mil.training)):
-                yield from ((learner, data, seed) for seed in range(mil.seeds))
+    def learners(fold: Fold) -> Iterator[tuple[Learner, int]]:
+        bounds = searches.folds[fold.name].winner.bounds
+        winner = MilLearner(method, mil.training, bounds, settings.reach)
+        return product([winner, MilLearner(mil.model, mil.training)], range(mil.seeds))
 
-    fits = fit_all(work(), runtime, "Retraining the winner")
+    work = [(fold, learners(fold)) for fold in searched]
+    fits = fit_all(work, bags, runtime, "Retraining the winner", mil.standardise)
     selections = {
         fold.name: Selection(winner=_loss(fits, method, fold), plain=_loss(fits, mil.model, fold))
         for fold in searched

@@ -8,12 +8,10 @@ from asc_kedro.runtime.store import Entry
 from asc_kedro.slides.grid import Grid
 from asc_kedro.slides.settings import Mpp
 
-SUMMARY, COORDS, THUMBNAIL, IMPORT = (
-    "tiles.json",
-    "coords.safetensors",
-    "thumbnail.jpg",
-    "import.json",
-)
+SUMMARY = "tiles.json"
+COORDS = "coords.safetensors"
+THUMBNAIL = "thumbnail.jpg"
+IMPORT = "import.json"
 MAX_TILES = 1_000_000
 
 

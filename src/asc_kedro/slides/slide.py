@@ -12,6 +12,7 @@ from PIL import Image
 
 from asc_kedro.runtime.progress import quiet
 from asc_kedro.slides.formats import IMAGE_SUFFIXES, SlideError
+from asc_kedro.slides.grid import Grid
 from asc_kedro.slides.levels import ImageLevel, Level, OpenSlideLevel, on_white
 from asc_kedro.slides.settings import Mpp
 from asc_kedro.slides.tiff import check_complete, fastest_level
@@ -39,6 +40,11 @@ class Slide:
         """Find the coarsest level that is at least as fine as `downsample`."""
         fine = [i for i, own in enumerate(self.downsamples) if own <= downsample * TOLERANCE]
         return max(fine, default=0)
+
+    def grid(self, span: int, size: int, mpp: Mpp) -> Grid:
+        return Grid(
+            whole=self.whole, origin=self.origin, extent=self.extent, span=span, size=size, mpp=mpp
+        )
 
     def level(self, downsample: float) -> Level:
         return self.open_level(self.level_index(downsample))

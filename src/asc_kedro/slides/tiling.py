@@ -71,15 +71,8 @@ def _as_imported(source: Source, settings: TileSettings, imported: Imported) -> 
     mpp = _resolution(source.mpp or slide.mpp)
     unit = mpp if facts.microns else 1
     if facts.span:
-        size = min(settings.size, span := round(facts.span / unit))
-        grid = Grid(
-            whole=slide.whole,
-            origin=slide.origin,
-            extent=slide.extent,
-            span=span,
-            size=size,
-            mpp=mpp,
-        )
+        span = round(facts.span / unit)
+        grid = slide.grid(span, min(settings.size, span), mpp)
     else:
         grid = plan_grid(slide, mpp, settings)
     coords = np.rint(coords / unit).astype(np.int64)
@@ -132,14 +125,7 @@ def plan_grid(slide: Slide, override: Mpp | None, settings: TileSettings) -> Gri
         scale = round(scale)
     step = round(slide.downsamples[slide.level_index(scale)])
     span = step * round(settings.size * scale / step)
-    grid = Grid(
-        whole=slide.whole,
-        origin=slide.origin,
-        extent=slide.extent,
-        span=span,
-        size=settings.size,
-        mpp=mpp,
-    )
+    grid = slide.grid(span, settings.size, mpp)
     if grid.rows * grid.columns > MAX_TILES:
         raise SlideError(
             f"it spans {grid.rows * grid.columns:,} tiles, and the limit is {MAX_TILES:,}. "

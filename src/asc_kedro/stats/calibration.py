@@ -1,11 +1,14 @@
 """Turning scores into probabilities."""
 
 import numpy as np
-from scipy.special import expit, logit
 
 from asc_kedro.runtime.arrays import Floats, Mask
 
 LEAST_SLOPE = 0.05
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(np.exp(-np.logaddexp(0, -logits.astype(np.float64))))
 
 
 def platt(truth: Mask, score: Floats) -> tuple[float, float]:
@@ -20,8 +23,9 @@ def platt(truth: Mask, score: Floats) -> tuple[float, float]:
     design = np.stack([(score - centre) / spread, np.ones(len(score))], 1)
     fitted = np.zeros(2)
     for _ in range(50):
-        guess = expit(design @ fitted)
+        guess = sigmoid(design @ fitted)
         curvature = design.T * (guess * (1 - guess)) @ design + 1e-6 * np.eye(2)
         fitted += np.linalg.solve(curvature, design.T @ (target - guess)).clip(-1, 1)
-    slope, intercept = fitted if fitted[0] >= LEAST_SLOPE else (LEAST_SLOPE, logit(target.mean()))
+    odds = target.sum() / (1 - target).sum()
+    slope, intercept = fitted if fitted[0] >= LEAST_SLOPE else (LEAST_SLOPE, np.log(odds))
     return float(slope / spread), float(intercept - slope * centre / spread)

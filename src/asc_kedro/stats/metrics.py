@@ -16,6 +16,13 @@ def auc(truth: Mask, score: Floats, weights: Floats | None = None) -> Floats:
     return _ratio((positives * beaten).sum(1), positives.sum(1) * negatives.sum(1))
 
 
+def macro_auc(truth: Mask, score: Floats, weights: Floats | None = None) -> Floats:
+    """The mean of each output's AUC. Shapes: truth and score (slides, outputs)."""
+    return np.asarray(
+        np.mean([auc(*own, weights) for own in zip(truth.T, score.T, strict=True)], 0)
+    )
+
+
 def average_precision(truth: Mask, score: Floats, weights: Floats | None = None) -> Floats:
     """Area under the precision-recall curve, as a sum over its steps."""
     positives, negatives = _by_score(truth, score, _default(weights, truth))
@@ -47,7 +54,7 @@ def metrics(
     outputs = list(zip(truth.T, score.T, strict=True))
     total = weights.sum(1)
     return {
-        "auc": np.mean([auc(*output, weights) for output in outputs], axis=0),
+        "auc": macro_auc(truth, score, weights),
         "accuracy": _ratio(weights @ (right.all(1) if exclusive else right.mean(1)), total),
         "balanced_accuracy": (sensitivity if exclusive else (sensitivity + specificity) / 2).mean(
             1

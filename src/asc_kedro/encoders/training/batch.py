@@ -43,10 +43,8 @@ class Batch:
         between, strong = torch.empty_like(original), torch.empty_like(original)
         count = len(settings.operations)
         for first in range(min(count, len(original))):
-            own, operation = (
-                slice(first, None, count),
-                settings.operations[(first + self.step) % count],
-            )
+            own = slice(first, None, count)
+            operation = settings.operations[(first + self.step) % count]
             between[own] = apply(original[own], operation, magnitude[own], settings)
             strong[own] = apply(original[own], operation, 1, settings)
         return torch.cat([original, strong]), between, magnitude

@@ -88,10 +88,8 @@ class Dino(Objective):
     def _asc(self, batch: Batch, augment: AugmentSettings) -> Tensor:
         ends, between, magnitude = batch.severities(augment)
         with self.device.autocast():
-            embedded, (original, strong) = (
-                self.student.whole(between),
-                self.teacher.whole(ends).chunk(2),
-            )
+            embedded = self.student.whole(between)
+            original, strong = self.teacher.whole(ends).chunk(2)
         return asc_loss(embedded, original, strong, magnitude)
 
 

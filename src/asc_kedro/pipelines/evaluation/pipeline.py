@@ -9,11 +9,7 @@ FINDINGS = [
     *("consistency", "consistency_table", "bags", "searches", "trials", "gallery_curve"),
     *("retrievals", "model", "fits", "predictions", "metrics", "intervals", "differences"),
 ]
-SETTINGS = {
-    "study": "params:study",
-    "tile_settings": "params:tiles",
-    "mil_settings": "params:mil",
-}
+SETTINGS = {"study": "params:study", "tile_settings": "params:tiles", "mil_settings": "params:mil"}
 
 
 def create_pipeline() -> Pipeline:

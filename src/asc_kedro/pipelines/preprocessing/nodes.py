@@ -46,14 +46,14 @@ def annotate(
 
 
 def inspect(
-    cohort: Cohort, tiles: Tiles, annotations: Annotations
+    cohort: Cohort, tiles: Tiles, annotations: Annotations, runtime: Runtime
 ) -> tuple[tuple[str, ...], Files]:
     from asc_kedro.report.contact_sheet import contact_sheet
 
     notes = confounds(cohort, tiles) + annotations.notes
     for note in notes:
         say(note)
-    return notes, contact_sheet(cohort, tiles, annotations, notes)
+    return notes, contact_sheet(cohort, tiles, annotations, notes, runtime)
 
 
 def make_folds(

@@ -34,7 +34,7 @@ def create_pipeline() -> Pipeline:
             ),
             Node(
                 inspect,
-                ["cohort", "tiles", "annotations"],
+                ["cohort", "tiles", "annotations", "params:runtime"],
                 ["cautions", "contact_sheet"],
                 name="inspect",
             ),

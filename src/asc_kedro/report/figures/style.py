@@ -14,14 +14,12 @@ from asc_kedro.runtime.progress import quiet
 Arguments = ParamSpec("Arguments")
 
 INK, MUTED, FAINT = "#1c2430", "#6b7686", "#d9dee5"
-BLUE, ORANGE, GREEN, PINK, SKY, RED = (
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    "#d55e00",
-)
+BLUE = "#0072b2"
+ORANGE = "#e69f00"
+GREEN = "#009e73"
+PINK = "#cc79a7"
+SKY = "#56b4e9"
+RED = "#d55e00"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, MUTED, "#8c6d31", "#6a51a3", "#b5b82a")
 STYLE = {
     "font.size": 9,
