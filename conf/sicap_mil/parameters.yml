@@ -18,6 +18,7 @@ mil:
 
 search:
   reach: 1
+  drift: 0
 
 augment:
   operations: [ShearX, ShearY, TranslateX, TranslateY, Rotate, Solarize, Contrast, Color, Brightness, Sharpness]

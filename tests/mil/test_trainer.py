@@ -24,16 +24,18 @@ def examples(device="cpu"):
     )
 
 
-def test_a_member_trains_as_it_would_alone():
-    together = train(examples(), np.array([WEAK, STRONG]), 3, TRAINING, EXACT)
-    (alone,) = train(examples(), np.array([STRONG]), 3, TRAINING, EXACT)
+@pytest.mark.parametrize("drift", [0, 0.5])
+def test_a_member_trains_as_it_would_alone(drift):
+    together = train(examples(), np.array([WEAK, STRONG]), 3, TRAINING, EXACT, drift=drift)
+    (alone,) = train(examples(), np.array([STRONG]), 3, TRAINING, EXACT, drift=drift)
     assert_close(together[1], alone, atol=2e-5, rtol=0)
     assert (together[0]["query1.weight"] - alone["query1.weight"]).abs().max() > 5e-4
 
 
-def test_training_matches_a_plain_loop():
+@pytest.mark.parametrize("drift", [0, 0.5])
+def test_training_matches_a_plain_loop(drift):
     data, training = examples(), Training(epochs=4, start="orthogonal")
-    (ours,) = train(data, np.array([STRONG]), 3, training, EXACT)
+    (ours,) = train(data, np.array([STRONG]), 3, training, EXACT, drift=drift)
 
     def as_plain(weights):
         return {key: w[0].T if key.endswith("weight") else w[0, 0] for key, w in weights.items()}
@@ -42,14 +44,22 @@ def test_training_matches_a_plain_loop():
     model.load_state_dict(as_plain(DSMIL.start(16, 1, seed=3, orthogonal=True)))
     optimiser = torch.optim.Adam(model.parameters(), 5e-4, (0.5, 0.9), weight_decay=1e-3)
     cosine = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 20)
-    schedule = plan(5, np.array([STRONG]), 3, training)
-    for slide, view, (magnitude,) in zip(
-        schedule.slides, schedule.views, schedule.magnitudes, strict=True
+    schedule = plan(5, np.array([STRONG]), 3, training, drift=drift)
+    drifts = schedule.drifts[:, 0] if drift else np.zeros((20, 2))
+    assert np.abs(drifts).max(0) == pytest.approx(drift * np.array(STRONG), abs=0.1)
+    for slide, view, (magnitude,), amounts in zip(
+        schedule.slides, schedule.views, schedule.magnitudes, drifts, strict=True
     ):
-        target = torch.tensor(data.targets[slide])
-        views = (data.view(slide, 0), data.view(slide, view))
+        target, own = (
+            torch.tensor(data.targets[slide]),
+            [data.view(slide, v).float() for v in range(3)],
+        )
+        moved = sum(
+            float(a) * (each - own[0]).mean(0) for a, each in zip(amounts, own[1:], strict=True)
+        )
+        views = (own[0] + moved, own[view] + moved)
         weight = torch.tensor([5 / 4 if target else 5 / 6])
-        step(model, optimiser, [each.float() for each in views], magnitude, target, weight)
+        step(model, optimiser, views, magnitude, target, weight)
         cosine.step()
     assert_close(as_plain(ours), dict(model.state_dict()), atol=2e-5, rtol=0)
 
@@ -72,7 +82,11 @@ def test_draws_are_uniform_over_views_and_within_bounds():
 @needs_gpu
 def test_replayed_graphs_train_as_the_cpu_does():
     bounds = np.array([WEAK, STRONG])
-    on_gpu = train(examples("cuda"), bounds, 3, TRAINING, Device("cuda", torch.float32))
+    on_gpu = train(examples("cuda"), bounds, 3, TRAINING, Device("cuda", torch.float32), drift=0.5)
     assert_close(
-        on_gpu, train(examples(), bounds, 3, TRAINING, EXACT), atol=2e-4, rtol=0, check_device=False
+        on_gpu,
+        train(examples(), bounds, 3, TRAINING, EXACT, drift=0.5),
+        atol=2e-4,
+        rtol=0,
+        check_device=False,
     )

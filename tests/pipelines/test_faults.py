@@ -73,6 +73,7 @@ def test_a_full_disk_gives_a_message_and_loses_nothing(unbroken, table, tmp_path
         params = f"{PARAMS},runtime.store={disk}"
         assert "is full" in kedro(project, "--params", params, ok=False)
         done = {path: path.stat().st_mtime_ns for path in disk.glob("features/*/bag.h5")}
+        subprocess.run(command("asc-kedro", "store", "--free", "--store", disk), check=True)
         subprocess.run(["mount", "-o", "remount,size=100m", disk], check=True)
         kedro(project, "--params", params)
         assert done and all(path.stat().st_mtime_ns == time for path, time in done.items())

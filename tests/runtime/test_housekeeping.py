@@ -91,3 +91,24 @@ def test_verifying_finds_damage_that_keeps_size_and_time(tmp_path):
     file.write_text("ROTS")
     os.utime(file, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     assert tidy(tmp_path, "--verify")[1] == {"sound"}
+
+
+def test_projects_that_link_one_store_keep_each_others_work(tmp_path):
+    (tmp_path / "scratch").mkdir()
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "store").symlink_to(tmp_path / "scratch")
+        with run(tmp_path / name, name) as store:
+            store.fetch(job(name))
+    assert tidy(tmp_path / "a", "--free")[1] == {"a", "b"}
+
+
+def test_a_job_that_no_study_owns_is_not_freed_while_it_is_written(tmp_path):
+    with run(tmp_path, "a") as store:
+        pass
+
+    def compute(folder):
+        (folder / "result").write_text("first half")
+        tidy(tmp_path, "--free")
+
+    assert (store.fetch(Job("stage", 1, {}, compute)).folder / "result").exists()

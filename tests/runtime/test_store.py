@@ -83,3 +83,12 @@ def test_a_result_is_made_again_when_one_that_it_was_made_with_is_damaged(runtim
     (store.find(inner).folder / "result").unlink()
     assert store.find(outer) is None
     assert (Entry.read(store.fetch(outer).folder / "link.json").folder / "result").exists()
+
+
+def test_a_result_that_was_purged_while_it_was_written_is_not_stored(runtime):
+    def compute(folder):
+        shutil.rmtree(folder)
+        folder.mkdir()
+
+    with pytest.raises(UserError, match="deleted while"):
+        runtime.artifacts.fetch(Job("stage", 1, {}, compute))

@@ -15,6 +15,8 @@ from asc_kedro.runtime.runner import Runtime, stop_workers
 from asc_kedro.runtime.store import Job, Store
 from asc_kedro.runtime.workers.board import Board
 from asc_kedro.runtime.workers.processes import Processes
+from asc_kedro.runtime.workers.settings import SlurmSettings
+from asc_kedro.runtime.workers.slurm import sbatch_options
 
 ROOT = Path(__file__).parents[2]
 needs_slurm = pytest.mark.skipif(
@@ -68,20 +70,37 @@ def test_a_workers_refusal_and_its_crash_reach_the_driver(pooled):
         pooled.fetch_all(jobs(compute, 3), "")
 
 
-def test_a_killed_workers_job_is_resumed_by_another(pooled):
+def test_a_killed_workers_job_is_resumed_for_as_long_as_it_gets_further(pooled):
     def compute(x, folder):
         with (folder / "lives").open("a") as file:
             file.write("+")
-        if (folder / "lives").read_text() != "+++":
+        if (folder / "lives").read_text() != "+" * 7:
             os.kill(os.getpid(), signal.SIGKILL)
 
     entries = pooled.fetch_all(jobs(compute, 2, resumable=True), "")
-    assert [(entry.folder / "lives").read_text() for entry in entries] == ["+++"] * 2
+    assert [(entry.folder / "lives").read_text() for entry in entries] == ["+" * 7] * 2
 
 
-def test_a_job_that_kills_every_worker_ends_in_a_message(pooled):
-    with pytest.raises(UserError, match=r"5 workers in a row were lost.*worker-5\.log"):
-        pooled.fetch_all(jobs(lambda x, folder: os._exit(9), 1), "")
+def test_a_job_that_kills_every_worker_fails_alone(pooled):
+    done, failed = pooled.attempt_all(jobs(lambda x, folder: x and os._exit(9), 2), "")
+    assert done.folder.is_dir() and "lost its worker 5 times" in str(failed)
+
+
+def test_workers_that_cannot_start_end_in_a_message(pooled, monkeypatch):
+    monkeypatch.setattr(sys, "executable", shutil.which("false"))
+    with pytest.raises(UserError, match=r"as soon as they start.*worker-\d+\.log"):
+        pooled.fetch_all(jobs(print, 1), "")
+
+
+def test_sbatch_options_can_be_replaced_and_removed():
+    settings = SlurmSettings(options={"mem": False, "mem-per-gpu": "9G", "gres": "gpu:a100:1"})
+    options = sbatch_options(settings, gpu=True)
+    assert (options.get("mem"), options["mem_per_gpu"], options["gres"]) == (
+        None,
+        "9G",
+        "gpu:a100:1",
+    )
+    assert "gres" not in sbatch_options(SlurmSettings(), gpu=False)
 
 
 def test_each_worker_is_given_one_gpu(tmp_path):

@@ -38,3 +38,12 @@ def draw_one_view(
     """Draw as the paper's ablation does: the original, or one view at full magnitude, alike often."""
     used = rng.integers(2, size=steps)
     return view * used, np.outer(used, np.ones(len(bounds)))
+
+
+def draw_drifts(bounds: Floats, steps: int, rng: np.random.Generator) -> Floats:
+    """Draw how far each operation moves a whole bag: U(-bound, bound), from one shared draw.
+
+    Another laboratory changes many things at once, either way, and for all of a slide's tiles alike.
+    Shapes: bounds (members, operations); result (steps, members, operations).
+    """
+    return np.asarray(bounds * rng.uniform(-1, 1, (steps, 1, bounds.shape[1])), np.float32)

@@ -1,15 +1,15 @@
 """The hooks around a run of a study."""
 
-from contextlib import AbstractContextManager, ExitStack
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Any
 
-from filelock import FileLock, Timeout
 from kedro.framework.context import KedroContext
 from kedro.framework.hooks import hook_impl
 
 from asc_kedro.hooks.config import StudyConfigLoader
+from asc_kedro.report.publish import recover
 from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.locks import locked
 from asc_kedro.runtime.runner import stop_workers
 from asc_kedro.runtime.usage import Usage
 
@@ -19,6 +19,7 @@ class StudyHooks:
 
     def __init__(self) -> None:
         self._results: dict[str, Any] = {}
+        self._held = ExitStack()
 
     @hook_impl
     def after_context_created(self, context: KedroContext) -> None:
@@ -29,10 +30,22 @@ class StudyHooks:
     def before_pipeline_run(self) -> None:
         config = self._config
         store = config.parameters.runtime.artifacts
+        reporting = config.reporting
+        # Kedro calls no hook after Ctrl-C, so in a notebook the last run's locks may still be held.
+        self._held.close()
         with ExitStack() as stack:
-            stack.enter_context(_study_lock(config.reporting))
-            with store.tidying:
-                self._usage = Usage.of(store.root, config.project, config.reporting)
+            refusal = (
+                f"Another run is working on the study {reporting.name}. Wait for it, or give this "
+                "one a name of its own: --params study=NAME"
+            )
+            stack.enter_context(
+                locked(reporting.with_name(f".{reporting.name}.lock"), refusal=refusal)
+            )
+            # The folder is what keeps the study's work in the store.
+            recover(reporting)
+            reporting.mkdir(exist_ok=True)
+            with locked(store.tidying, waiting="Waiting for `asc-kedro store` to finish."):
+                self._usage = Usage.of(store.root, config.project, reporting)
                 self._asked = stack.enter_context(self._usage.recording())
             stack.callback(stop_workers)
             self._held = stack.pop_all()
@@ -77,14 +90,3 @@ class StudyHooks:
             runs += tracking.trial_runs(results["searches"])
         if runs:
             tracking.record(self._config.project, self._config.parameters.study, runs)
-
-
-def _study_lock(reporting: Path) -> AbstractContextManager[object]:
-    reporting.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        return FileLock(reporting.with_name(f".{reporting.name}.lock")).acquire(timeout=0)
-    except Timeout:
-        raise UserError(
-            f"Another run is working on the study {reporting.name}. Wait for it, or give this "
-            "one a name of its own: --params study=NAME"
-        ) from None

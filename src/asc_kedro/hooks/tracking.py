@@ -9,12 +9,12 @@ from time import time_ns
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock
 
 from asc_kedro.encoders.records import Encoders
 from asc_kedro.fewshot.records import TUNED, Retrieval
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.files import atomic
+from asc_kedro.runtime.locks import locked
 from asc_kedro.runtime.progress import progress, quiet
 from asc_kedro.scoring.records import Fit
 from asc_kedro.search.records import Searches
@@ -112,7 +112,7 @@ def trial_runs(searches: Searches) -> list[Run]:
 def record(project: Path, study: str, runs: list[Run]) -> None:
     """Write the runs that MLflow lacks, and complete any that a kill left half written."""
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
-    with quiet(), FileLock(project / f"{DATABASE}.lock"):
+    with quiet(), locked(project / f"{DATABASE}.lock"):
         if not (project / DATABASE).exists():
             _create(project / DATABASE)
         log = _Log(project, study)

@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-Step = Callable[[Tensor, Tensor, Tensor], None]
+Step = Callable[..., None]
+"""Takes a bag, its view, and tensors whose shapes never change."""
 
 
 class GraphedStep:
@@ -24,14 +25,17 @@ class GraphedStep:
         torch.cuda.empty_cache()
         self._pool, self._stream = torch.cuda.graph_pool_handle(), _side_stream()
 
-    def __call__(self, original: Tensor, strong: Tensor, row: Tensor) -> None:
+    def __call__(self, original: Tensor, strong: Tensor, *fixed: Tensor) -> None:
         tiles, width = original.shape
         if not self._buffers:
-            self._buffers = (*original.new_empty(2, self._largest, width), torch.empty_like(row))
+            self._buffers = (
+                *original.new_empty(2, self._largest, width),
+                *map(torch.empty_like, fixed),
+            )
         inputs = (
             self._buffers[0][:tiles].copy_(original),
             self._buffers[1][:tiles].copy_(strong),
-            self._buffers[2].copy_(row),
+            *(buffer.copy_(each) for buffer, each in zip(self._buffers[2:], fixed, strict=True)),
         )
         if self._graphs.get(tiles) is None:
             self._stream.wait_stream(torch.cuda.current_stream())
@@ -41,7 +45,7 @@ class GraphedStep:
         if graph := self._graphs[tiles]:
             graph.replay()
 
-    def _prepare(self, inputs: tuple[Tensor, Tensor, Tensor], warm: bool) -> Any:
+    def _prepare(self, inputs: tuple[Tensor, ...], warm: bool) -> Any:
         if not warm:
             self._step(*inputs)
             return None

@@ -27,6 +27,7 @@ def fit_members(
     seed: int,
     training: Training,
     draw: Draw = draw_magnitudes,
+    drift: float = 0,
 ) -> list[MilClassifier]:
     """Train a population on some of a fold's slides, one member for each row of `bounds`."""
     examples = Examples(
@@ -35,7 +36,7 @@ def fit_members(
         width=data.bags[slides[0]].summary.width,
         targets=data.fold.targets_of(slides),
     )
-    members = train(examples, bounds, seed, training, data.device, draw)
+    members = train(examples, bounds, seed, training, data.device, draw, drift)
     return [MilClassifier(POOLINGS[training.model], each, data.standardiser) for each in members]
 
 
@@ -51,6 +52,7 @@ class MilLearner(UntunedLearner):
     training: Training
     bounds: dict[str, float] = field(default_factory=dict)
     reach: float = 1
+    drift: float = 0
     only: str | None = None
 
     def __post_init__(self) -> None:
@@ -65,6 +67,7 @@ class MilLearner(UntunedLearner):
         return {
             **training_recipe(self.training, data),
             "bounds": bounds,
+            "drift": self.drift,
             "seed": seed,
             "only": self.only,
         }
@@ -76,7 +79,7 @@ class MilLearner(UntunedLearner):
             if self.only
             else draw_magnitudes
         )
-        (member,) = fit_members(data, slides, bounds, seed, self.training, draw)
+        (member,) = fit_members(data, slides, bounds, seed, self.training, draw, self.drift)
         tensors = {**member.weights, **vars(member.standardiser)}
         write_tensors(folder / f"{self.kind}.safetensors", tensors)
 

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.optim.adam import adam
 
 from asc_kedro.bags.interpolation import interpolate
@@ -9,6 +10,8 @@ from asc_kedro.mil.layers import Pooling, Weights, layers_of
 from asc_kedro.runtime.device import Device
 
 BETAS = (0.5, 0.9)
+ALIGNMENT = 32
+"""Fast kernels want each matrix to start at a multiple of so many values."""
 
 
 class Population:
@@ -23,7 +26,7 @@ class Population:
         self._pooling, self._members, self._decay = pooling, members, weight_decay
         stacked = {name: weight.expand(members, -1, -1) for name, weight in start.items()}
         self._shapes = {name: weight.shape for name, weight in stacked.items()}
-        self._master = torch.cat([weight.flatten() for weight in stacked.values()]).to(device.name)
+        self._master = torch.cat([_padded(weight) for weight in stacked.values()]).to(device.name)
         self._gradient, self._first, self._second = (
             torch.zeros_like(self._master) for _ in range(3)
         )
@@ -36,17 +39,22 @@ class Population:
     def weights(self) -> Weights:
         return self._split(self._master)
 
-    def step(self, original: Tensor, strong: Tensor, row: Tensor) -> None:
+    def step(
+        self, original: Tensor, strong: Tensor, row: Tensor, drift: Tensor | None = None
+    ) -> None:
         """Take one Adam step on the cross-entropy of one bag, averaged over heads and outputs.
 
         All that varies is in tensors, so that a GPU can replay the step. `row` holds the learning
         rate, each member's magnitude, each output's target, and each output's weight in the loss.
+        `drift`, (members, width), is added to all of the bag's tiles.
         """
         dtype, outputs = self._working.dtype, (len(row) - 1 - self._members) // 2
         rate, magnitudes, target, weight = row.split_with_sizes(
             [1, self._members, outputs, outputs]
         )
         bag = interpolate(original.to(dtype), strong.to(dtype), magnitudes.to(dtype))
+        if drift is not None:
+            bag.add_(drift.to(dtype)[:, None])
         logits, backward = self._pooling.forward(self._layers, bag)
         error = logits.slide.to(row.dtype).sigmoid().sub_(target)
         backward(error.mul_(weight).div_(error.shape[1] * outputs).to(dtype))
@@ -74,8 +82,16 @@ class Population:
         )
 
     def _split(self, vector: Tensor) -> Weights:
-        parts = vector.split([shape.numel() for shape in self._shapes.values()])
+        parts = vector.split([_aligned(shape.numel()) for shape in self._shapes.values()])
         return {
-            name: part.view(shape)
+            name: part[: shape.numel()].view(shape)
             for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
         }
+
+
+def _aligned(count: int) -> int:
+    return count + -count % ALIGNMENT
+
+
+def _padded(weight: Tensor) -> Tensor:
+    return functional.pad(weight.flatten(), (0, _aligned(weight.numel()) - weight.numel()))

@@ -1,13 +1,13 @@
 """Training populations with TrivialInterpolate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from asc_kedro.bags.interpolation import Draw, draw_magnitudes
+from asc_kedro.bags.interpolation import Draw, draw_drifts, draw_magnitudes
 from asc_kedro.mil.graphs import GraphedStep
 from asc_kedro.mil.layers import Weights
 from asc_kedro.mil.poolings import POOLINGS
@@ -32,26 +32,45 @@ class Examples:
     sizes: list[int]
     width: int
     targets: Floats
+    _means: dict[tuple[int, int], Tensor] = field(default_factory=dict)
+
+    def mean(self, slide: int, view: int) -> Tensor:
+        if (slide, view) not in self._means:
+            self._means[slide, view] = self.view(slide, view).mean(0, dtype=torch.float32)
+        return self._means[slide, view]
+
+    def moves(self, slide: int, operations: int) -> Tensor:
+        """How far each operation moves the bag's mean: (operations, width)."""
+        means = torch.stack([self.mean(slide, view) for view in range(1 + operations)])
+        return means[1:] - means[0]
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """For each step: the slide, its view, each member's magnitude, and the learning rate."""
+    """For each step: the slide, its view, each member's magnitude, the learning rate, and any drifts."""
 
     slides: Integers
     views: Integers
     magnitudes: Floats
     rates: Floats
+    drifts: Floats | None = None
 
 
 def plan(
-    slides: int, bounds: Floats, seed: int, training: Training, draw: Draw = draw_magnitudes
+    slides: int,
+    bounds: Floats,
+    seed: int,
+    training: Training,
+    draw: Draw = draw_magnitudes,
+    drift: float = 0,
 ) -> Schedule:
     """Draw a whole training. The seed alone decides the order and the draws that members share."""
     order, draws = np.random.default_rng(seed).spawn(2)
     visits = np.concatenate([order.permutation(slides) for _ in range(training.epochs)])
     decay = (1 + np.cos(np.pi * np.arange(len(visits)) / len(visits))) / 2
-    return Schedule(visits, *draw(bounds, len(visits), draws), training.learning_rate * decay)
+    views, magnitudes = draw(bounds, len(visits), draws)
+    drifts = draw_drifts(drift * bounds, len(visits), draws) if drift else None
+    return Schedule(visits, views, magnitudes, training.learning_rate * decay, drifts)
 
 
 def train(
@@ -61,6 +80,7 @@ def train(
     training: Training,
     device: Device,
     draw: Draw = draw_magnitudes,
+    drift: float = 0,
 ) -> list[Weights]:
     """Train one member for each row of `bounds`, (members, operations), as it would train alone."""
     if not device.is_gpu and len(bounds) * np.mean(examples.sizes) * examples.width < TINY_STEP:
@@ -75,13 +95,8 @@ def train(
     with progress("Training", len(groups) * training.epochs * len(examples.sizes)) as advance:
         for group in groups:
             population = Population(pooling, start, len(group), training.weight_decay, device)
-            follow(
-                plan(len(examples.sizes), group, seed, training, draw),
-                population,
-                examples,
-                device,
-                advance,
-            )
+            schedule = plan(len(examples.sizes), group, seed, training, draw, drift)
+            follow(schedule, population, examples, device, advance)
             weights = population.weights
             members += [
                 {name: weights[name][i : i + 1] for name in weights} for i in range(len(group))
@@ -103,9 +118,13 @@ def follow(
     rows = torch.from_numpy(table).to(device.name, torch.promote_types(device.dtype, torch.float32))
     views = np.where(schedule.magnitudes.any(1), schedule.views, 0).tolist()
     step = GraphedStep(population.step, max(examples.sizes)) if device.is_gpu else population.step
+    if schedule.drifts is not None:
+        drifts = torch.from_numpy(schedule.drifts).to(device.name)
+        moves = [examples.moves(slide, drifts.shape[2]) for slide in range(len(examples.sizes))]
     for index, (slide, view) in enumerate(zip(schedule.slides.tolist(), views, strict=True)):
         original = examples.view(slide, 0)
-        step(original, examples.view(slide, view) if view else original, rows[index])
+        drift = () if schedule.drifts is None else (drifts[index] @ moves[slide],)
+        step(original, examples.view(slide, view) if view else original, rows[index], *drift)
         advance(1)
 
 
@@ -116,7 +135,7 @@ def contrast(examples: Examples) -> Tensor:
     Shapes: result (width, outputs).
     """
     slides = range(len(examples.sizes))
-    means = torch.stack([examples.view(slide, 0).mean(0, dtype=torch.float32) for slide in slides])
+    means = torch.stack([examples.mean(slide, 0) for slide in slides])
     signs = (2 * examples.targets - 1) * balancing_weights(examples.targets)
     direction = means.T @ means.new_tensor(signs)
     projected = torch.cat([examples.view(slide, 0).float() @ direction for slide in slides])

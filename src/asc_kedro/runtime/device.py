@@ -48,7 +48,9 @@ def choose_device(name: str = "auto", precision: str = "auto") -> Device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     if name == "cuda" and not torch.cuda.is_available():
-        raise UserError("runtime.device is cuda, but PyTorch finds no GPU. Set it to cpu or auto.")
+        raise UserError(
+            f"PyTorch finds no GPU on {platform.node()}. To do without, set runtime.device=cpu."
+        )
     if name == "cpu":
         _keep_freed_memory()
         # oneDNN compiles a kernel for each bag size, and by default keeps too few for a cohort.

@@ -1,5 +1,6 @@
 """Showing what the store holds, and freeing what no kept study needs."""
 
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterator
@@ -7,12 +8,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import Timeout
-
 from asc_kedro.runtime.errors import UserError
-from asc_kedro.runtime.store import DIGESTS, INVENTORY, UNFINISHED, WORKERS, Store
+from asc_kedro.runtime.locks import BusyError, locked
+from asc_kedro.runtime.store import DIGESTS, INVENTORY, WORKERS, Store
 from asc_kedro.runtime.usage import EARLIER, STUDIES, Usage
 
+KEY = re.compile(r"[0-9a-f]{32}(\..*)?")
 NEEDS = CURRENT_RUNS, EARLIER_RUNS, NOBODY = "current runs", "earlier runs", "no study"
 
 
@@ -48,9 +49,11 @@ def holdings(store: Store) -> list[Holding]:
     for usage in filter(is_kept, Usage.all_in(store.root)):
         needs = dict.fromkeys(_keys(store, usage.earlier), EARLIER_RUNS) | needs
         needs |= dict.fromkeys(_keys(store, usage.current), CURRENT_RUNS)
-    paths = [path.parent for path in store.root.glob(f"*/*/{INVENTORY}")]
-    paths = [path for path in paths if path.parent.name not in (UNFINISHED, STUDIES, DIGESTS)]
-    paths += [path for name in (UNFINISHED, WORKERS) for path in store.root.glob(f"{name}/*/")]
+    stages = [
+        path for path in store.root.glob("*/") if path.name not in (STUDIES, DIGESTS, WORKERS)
+    ]
+    paths = [path for stage in stages for path in stage.glob("*/") if KEY.fullmatch(path.name)]
+    paths += store.root.glob(f"{WORKERS}/*/")
     return [Holding(path, _size(path), needs.get(path.name, NOBODY)) for path in sorted(paths)]
 
 
@@ -68,29 +71,25 @@ def summary(store: Store) -> list[list[str]]:
 def free(store: Store, earlier: bool) -> int:
     """Delete what no kept study needs, or only its `earlier` runs did. Return the bytes freed."""
     with _idle(store):
-        doomed = [
-            holding
-            for holding in holdings(store)
-            if holding.need == NOBODY or (earlier and holding.need == EARLIER_RUNS)
-        ]
-        for holding in doomed:
-            store.discard(holding.path)
+        unneeded = (NOBODY, EARLIER_RUNS) if earlier else (NOBODY,)
+        freed = sum(
+            each.size
+            for each in holdings(store)
+            if each.need in unneeded and _discard(store, each.path)
+        )
         for usage in Usage.all_in(store.root):
             if not is_kept(usage):
                 shutil.rmtree(usage.folder, ignore_errors=True)
             elif earlier:
                 (usage.folder / EARLIER).unlink(missing_ok=True)
-    return sum(holding.size for holding in doomed)
+    return freed
 
 
 def verify(store: Store) -> list[Path]:
     """Hash every stored file again, and discard the entries that have changed."""
     with _idle(store):
         entries = [each.path for each in holdings(store) if (each.path / INVENTORY).exists()]
-        damaged = [path for path in entries if not store.is_sound(path)]
-        for path in damaged:
-            store.discard(path)
-    return damaged
+        return [path for path in entries if not store.is_sound(path) and _discard(store, path)]
 
 
 def readable(size: int) -> str:
@@ -100,15 +99,25 @@ def readable(size: int) -> str:
 @contextmanager
 def _idle(store: Store) -> Iterator[None]:
     with ExitStack() as locks:
-        locks.enter_context(store.tidying)
+        locks.enter_context(locked(store.tidying))
         for usage in Usage.all_in(store.root):
-            try:
-                locks.enter_context(usage.running.acquire(timeout=0))
-            except Timeout:
-                raise UserError(
-                    f"The study {usage.reporting} is running. Nothing was deleted; try again after it."
-                ) from None
+            refusal = (
+                f"The study {usage.reporting} is running. Nothing was deleted; try again after it."
+            )
+            locks.enter_context(locked(usage.running, refusal=refusal))
         yield
+
+
+def _discard(store: Store, folder: Path) -> bool:
+    """Delete a folder, unless a notebook, or a worker that outlived its driver, is writing it."""
+    lock = store.lock_of(folder.name.partition(".")[0])
+    try:
+        with locked(lock, refusal=f"{folder} is being written."):
+            store.discard(folder)
+            lock.unlink()
+    except BusyError:
+        return False
+    return True
 
 
 def _keys(store: Store, entries: set[str]) -> set[str]:

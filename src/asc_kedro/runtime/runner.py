@@ -61,7 +61,7 @@ class Runtime(Settings):
 
         if self.executor != "slurm":
             return choose_device(self.device, self.precision)
-        return choose_device("cpu" if self.device == "cpu" else "auto", self.machine.precision)
+        return choose_device(self._on_cluster if in_worker() else "cpu", self.machine.precision)
 
     @property
     def place(self) -> list[object]:
@@ -75,7 +75,7 @@ class Runtime(Settings):
         if self.executor != "slurm":
             return this_machine(self.device, self.precision)
         if (key := self.model_dump_json()) not in _clusters:
-            probe = partial(write_machine, self.device, self.precision)
+            probe = partial(write_machine, self._on_cluster, self.precision)
             entry = self.fetch(Job("machines", 1, {"place": self.place}, probe), "Meeting a worker")
             _clusters[key] = Machine.read(entry.folder / MACHINE)
         return _clusters[key]
@@ -117,6 +117,11 @@ class Runtime(Settings):
 
     def fetch(self, job: Job, description: str) -> Entry:
         return self.fetch_all([job], description)[0]
+
+    @property
+    def _on_cluster(self) -> str:
+        """A worker that was given a GPU must not quietly do without it."""
+        return "cpu" if self.device == "cpu" else "cuda"
 
     def _run_here(self, pending: deque[Job]) -> Iterator[tuple[Job, Entry | UserError]]:
         memory.relax()

@@ -1,8 +1,10 @@
 """The content-addressed store: given a recipe, return the stored result or compute it."""
 
 import json
+import os
 import platform
 import shutil
+import uuid
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
@@ -11,10 +13,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from asc_kedro.runtime import usage
 from asc_kedro.runtime.digests import digest, file_digest, remembered_digest
+from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.locks import locked
 from asc_kedro.runtime.records import FORMAT, Record, StoredPath
 
 INVENTORY = "entry.json"
@@ -68,12 +70,19 @@ class Store:
         content = self._content(job.name)
         return Entry(folder=self.root / job.name, digest=content) if content else None
 
+    def find_afresh(self, job: Job) -> Entry | None:
+        """Find what another machine may just have stored. Opening a folder makes NFS look again."""
+        for folder in (self.root, self.root / job.stage):
+            with suppress(FileNotFoundError):
+                os.scandir(folder).close()
+        return self.find(job)
+
     def fetch(self, job: Job) -> Entry:
         """Return the job's result, computing it first if need be. A failure is never stored."""
         if not (entry := self.find(job)):
             (self.root / UNFINISHED).mkdir(parents=True, exist_ok=True)
-            with FileLock(self.root / UNFINISHED / f"{job.key}.lock"):
-                entry = self.find(job) or self._compute(job)
+            with locked(self.lock_of(job.key)):
+                entry = self.find_afresh(job) or self._compute(job)
         if (uses := _uses.get()) is not None:
             uses[job.name] = entry.digest
         return entry
@@ -96,13 +105,22 @@ class Store:
         return False
 
     def discard(self, folder: Path) -> None:
-        shutil.rmtree(folder, ignore_errors=True)
-        (self.root / UNFINISHED / f"{folder.name}.lock").unlink(missing_ok=True)
+        """Delete a folder, so that a kill leaves no part of it under its name."""
+        shutil.rmtree(folder.rename(self.root / UNFINISHED / uuid.uuid4().hex), ignore_errors=True)
+
+    def checkpoint_time(self, job: Job) -> int:
+        """Tell when a resumable job last got further; 0 if it never has."""
+        files = (self.root / UNFINISHED / job.key).glob("[!.]*") if job.resumable else ()
+        return max((file.stat().st_mtime_ns for file in files), default=0)
+
+    def lock_of(self, key: str) -> Path:
+        """The lock that is held while a job is computed."""
+        return self.root / UNFINISHED / f"{key}.lock"
 
     @property
-    def tidying(self) -> FileLock:
+    def tidying(self) -> Path:
         """The lock that is held while entries are deleted."""
-        return FileLock(self.root / "tidying.lock")
+        return self.root / "tidying.lock"
 
     def _content(self, name: str) -> str | None:
         with suppress(*DAMAGED):
@@ -122,26 +140,34 @@ class Store:
             if not job.resumable:
                 shutil.rmtree(work, ignore_errors=True)
             _fill(work, job)
-            if not self.find(job):
-                folder.parent.mkdir(exist_ok=True)
-                shutil.rmtree(folder, ignore_errors=True)
+            folder.parent.mkdir(exist_ok=True)
+            try:
                 work.rename(folder)
+            except OSError:
+                if not folder.exists():
+                    raise
+                if not self.find_afresh(job):
+                    self.discard(folder)
+                    work.rename(folder)
         finally:
             if not job.resumable:
                 shutil.rmtree(work, ignore_errors=True)
-        entry = self.find(job)
+        entry = self.find_afresh(job)
         assert entry is not None
         return entry
 
 
 def _fill(work: Path, job: Job) -> None:
     work.mkdir(exist_ok=True)
+    (witness := work / ".begun").touch()
     uses: dict[str, str] = {}
     outer = _uses.set(uses)
     try:
         job.compute(work)
     finally:
         _uses.reset(outer)
+    if not witness.exists():
+        raise UserError(f"{work} was deleted while it was being written. Run again.")
     for leftover in [*work.glob(".*"), work / INVENTORY]:
         leftover.unlink(missing_ok=True)
     files = {file.name: _facts(file) for file in sorted(work.iterdir())}

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from filelock import FileLock
-
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.files import atomic, listed
+from asc_kedro.runtime.locks import locked
 
 STUDIES = "studies"
 OWNER, CURRENT, EARLIER = "owner.txt", "current.txt", "earlier.txt"
@@ -27,10 +26,9 @@ class Usage:
 
     @classmethod
     def of(cls, store: Path, project: Path, reporting: Path) -> "Usage":
-        # A store within the project moves with it.
-        owner = (
-            os.path.relpath(reporting, store) if store.is_relative_to(project) else str(reporting)
-        )
+        # A store within the project moves with it. One that is only linked there does not.
+        inside = store.resolve().is_relative_to(project.resolve())
+        owner = os.path.relpath(reporting.resolve(), store.resolve()) if inside else str(reporting)
         usage = cls(store, digest(owner))
         with atomic(usage.folder / OWNER) as scratch:
             scratch.write_text(owner, encoding="utf-8")
@@ -47,7 +45,7 @@ class Usage:
     @property
     def reporting(self) -> Path:
         owner = (self.folder / OWNER).read_text(encoding="utf-8")
-        return Path(os.path.normpath(self.store / owner))
+        return Path(os.path.normpath(self.store.resolve() / owner))
 
     @property
     def current(self) -> set[str]:
@@ -58,14 +56,15 @@ class Usage:
         return listed(self.folder, EARLIER)
 
     @property
-    def running(self) -> FileLock:
-        return FileLock(self.folder / "running.lock")
+    def running(self) -> Path:
+        """The lock that the study holds while it runs."""
+        return self.folder / "running.lock"
 
     @contextmanager
     def recording(self) -> Iterator[set[str]]:
         """Write entries down as they are asked for, so that a killed run's are known too."""
         asked = set[str]()
-        with self.running, (self.folder / CURRENT).open("a", buffering=1) as file:
+        with locked(self.running), (self.folder / CURRENT).open("a", buffering=1) as file:
             _open[self.store] = file, asked
             try:
                 yield asked

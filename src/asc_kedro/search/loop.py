@@ -60,7 +60,12 @@ def validation_loss(
     logits = []
     for pair in data.fold.pairs:
         members = fit_members(
-            data, pair.fit, settings.reach * bounds, FIRST_SEED + settings.seed, training
+            data,
+            pair.fit,
+            settings.reach * bounds,
+            FIRST_SEED + settings.seed,
+            training,
+            drift=settings.drift,
         )
         logits.append(np.stack([score(member, data, pair.check) for member in members], 1))
     return balanced_loss(np.concatenate(logits), data.fold.targets_of(data.fold.check))

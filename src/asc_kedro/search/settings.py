@@ -19,5 +19,7 @@ class SearchSettings(Settings):
     """Trials proposed and trained at once. 1 is the paper's loop."""
     reach: float = Field(default=3, gt=0)
     """A bound of 1 allows magnitudes up to this. Beyond 1, the paper's, embeddings are extrapolated."""
+    drift: float = Field(default=0.65, ge=0, le=10)
+    """All operations also move the whole bag, either way, by up to this share of their reach. The paper has 0."""
     seed: int = Field(default=0, ge=0, le=10_000)
     """Of the proposals, and of the one training that all trials share."""

@@ -56,7 +56,7 @@ def retrain(
 
     def learners(fold: Fold) -> Iterator[tuple[Learner, int]]:
         bounds = searches.folds[fold.name].winner.bounds
-        winner = MilLearner(method, mil.training, bounds, settings.reach)
+        winner = MilLearner(method, mil.training, bounds, settings.reach, settings.drift)
         return product([winner, MilLearner(mil.model, mil.training)], range(mil.seeds))
 
     work = [(fold, learners(fold)) for fold in searched]

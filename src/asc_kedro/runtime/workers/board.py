@@ -26,7 +26,7 @@ class Outcome(Record):
 
     @classmethod
     def of(cls, error: Exception) -> "Outcome":
-        if isinstance(error, UserError):
+        if isinstance(error, UserError | PermissionError):
             return cls(refusal=str(error))
         return cls(crash="".join(traceback.format_exception(error)))
 
@@ -86,7 +86,11 @@ class Board:
         return Round(self.folder / "rounds" / f"{number:06}")
 
     def rounds(self) -> list[Round]:
-        return [Round(path.parent) for path in sorted(self.folder.glob(f"rounds/*/{JOBS}"))]
+        try:
+            return [Round(path.parent) for path in sorted(self.folder.glob(f"rounds/*/{JOBS}"))]
+        except OSError:
+            # The driver is clearing them away.
+            return []
 
     def tell(self, worker: str, status: Status) -> None:
         status.write(self.folder / f"{worker}.json")

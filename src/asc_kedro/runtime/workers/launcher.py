@@ -13,6 +13,9 @@ class Launcher(Protocol):
     pause: float
     """Seconds between looks at the board."""
 
+    delay: str
+    """Why workers have not started, as far as is known."""
+
     def start(self, board: Board, store: Store, name: str) -> Path:
         """Start a worker, and return the path of its log."""
 

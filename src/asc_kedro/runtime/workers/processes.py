@@ -13,7 +13,7 @@ from asc_kedro.runtime.workers.board import Board
 
 
 class Processes:
-    pause = 0.05
+    pause, delay = 0.05, ""
 
     def __init__(self, workers: int | None, gpus: list[str]) -> None:
         self.size, self._gpus = workers or len(gpus) or cores(), gpus

@@ -18,7 +18,7 @@ class SlurmSettings(Settings):
     """Main memory."""
     minutes: int = Field(default=240, ge=3)
     """The time limit. A worker that reaches it is replaced, and its job resumed."""
-    options: dict[str, str | bool] = {}  # noqa: RUF012
-    """Further options of `sbatch`, such as `{qos: long, gres: "gpu:a100:1"}`."""
+    options: dict[str, bool | str] = {}  # noqa: RUF012
+    """Further options of `sbatch`, such as `{qos: long, gres: "gpu:a100:1"}`. `false` removes one, such as `mem`."""
     setup: tuple[str, ...] = ()
     """Shell lines to run first, such as `module load cuda`."""

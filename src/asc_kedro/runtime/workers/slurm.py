@@ -20,44 +20,37 @@ from asc_kedro.runtime.workers.worker import serve
 WORKERS = 4
 QUEUE_SECONDS = 10
 """The least time between questions to the controller, which all of a cluster's users share."""
-SITE_VARIABLES = (
-    "SLURM_CONF",
-    "SLURM_CLUSTERS",
-    "SBATCH_ACCOUNT",
-    "SBATCH_PARTITION",
-    "SBATCH_QOS",
-)
+DEFAULTS = ("partition", "account", "qos")
+"""The options that sites set in SBATCH_ variables, which would override the user's."""
 
 
 class Slurm:
-    pause = 0.5
+    pause, delay = 0.5, ""
 
     def __init__(self, workers: int | None, settings: SlurmSettings, gpu: bool) -> None:
         if not shutil.which("sbatch"):
             raise UserError(
                 "runtime.executor is slurm, but this machine has no sbatch. Run on a login node."
             )
-        self.size, self._settings, self._gpu = workers or WORKERS, settings, gpu
+        self.size, self._setup = workers or WORKERS, settings.setup
+        self._options = sbatch_options(settings, gpu)
+        self._clusters = [f"--clusters={own}" for own in [self._options.get("clusters")] if own]
         self._jobs: dict[str, str] = {}
         self._asked = time.monotonic()
 
     def start(self, board: Board, store: Store, name: str) -> Path:
-        settings, executor = self._settings, submitit.SlurmExecutor(board.folder)
+        executor, threads = submitit.SlurmExecutor(board.folder), self._options["cpus_per_task"]
         executor.update_parameters(
-            job_name="asc-kedro",
-            partition=settings.partition,
-            account=settings.account,
-            cpus_per_task=settings.cpus,
-            mem=f"{settings.memory_gb}G",
-            time=settings.minutes,
-            gres="gpu:1" if self._gpu else None,
-            setup=[f"export OMP_NUM_THREADS={settings.cpus}", *settings.setup],
+            setup=[f"export OMP_NUM_THREADS={threads}", *self._setup],
             use_srun=False,
             stderr_to_stdout=True,
-            # The pool replaces a pre-empted worker itself, and must see that it has gone.
-            additional_parameters={"no-requeue": True, **settings.options},
+            additional_parameters=self._options,
         )
-        site = {key: os.environ[key] for key in SITE_VARIABLES if key in os.environ}
+        kept = [
+            "SLURM_CONF",
+            *(f"SBATCH_{own.upper()}" for own in DEFAULTS if own not in self._options),
+        ]
+        site = {key: os.environ[key] for key in kept if key in os.environ}
         try:
             # A driver that is itself a job must not hand its own allocation on.
             with submitit.helpers.clean_env(), quiet():
@@ -74,14 +67,40 @@ class Slurm:
     def alive(self) -> set[str]:
         # submitit would ask sacct, which a cluster without accounting does not answer.
         if time.monotonic() - self._asked > QUEUE_SECONDS:
-            command = ["squeue", "--noheader", "--all", "--format=%A", "--user", getpass.getuser()]
-            queue = subprocess.run(command, capture_output=True, text=True, check=False)
+            queue = self._ask(
+                "squeue", "--noheader", "--all", "--format=%A %r", "--user", getpass.getuser()
+            )
             self._asked = time.monotonic()
             if queue.returncode == 0:
-                listed = queue.stdout.split()
-                self._jobs = {name: job for name, job in self._jobs.items() if job in listed}
+                reasons = dict(line.partition(" ")[::2] for line in queue.stdout.splitlines())
+                self._jobs = {name: job for name, job in self._jobs.items() if job in reasons}
+                self.delay = next((f"({reasons[job]})" for job in self._jobs.values()), "")
         return set(self._jobs)
 
     def stop(self) -> None:
         if self._jobs:
-            subprocess.run(["scancel", "--quiet", *self._jobs.values()], check=False)
+            self._ask("scancel", "--quiet", *self._jobs.values())
+
+    def _ask(self, *command: str) -> subprocess.CompletedProcess[str]:
+        # These variables filter jobs, and would hide ours.
+        filters = ("SQUEUE_", "SCANCEL_", "SLURM_CLUSTERS")
+        plain = {key: value for key, value in os.environ.items() if not key.startswith(filters)}
+        return subprocess.run(
+            [*command, *self._clusters], capture_output=True, text=True, env=plain, check=False
+        )
+
+
+def sbatch_options(settings: SlurmSettings, gpu: bool) -> dict[str, object]:
+    options = {
+        "job_name": "asc-kedro",
+        "partition": settings.partition,
+        "account": settings.account,
+        "cpus_per_task": settings.cpus,
+        "mem": f"{settings.memory_gb}G",
+        "time": settings.minutes,
+        "gres": gpu and "gpu:1",
+        # The pool replaces a pre-empted worker itself, and must see that it has gone.
+        "no_requeue": True,
+        **{key.lstrip("-").replace("-", "_"): value for key, value in settings.options.items()},
+    }
+    return {key: value for key, value in options.items() if value}

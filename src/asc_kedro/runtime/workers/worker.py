@@ -1,22 +1,22 @@
 """A worker's life: take jobs from the board until none has come for a while.
 
-It stays between stages, so a study waits in a cluster's queue, and imports PyTorch, only once.
+It stays between stages, which spares each stage a wait in the queue, and importing PyTorch.
 """
 
+import errno
 import os
 import signal
 import sys
 import threading
 import time
-from contextlib import suppress
 from pathlib import Path
 
 from asc_kedro.runtime import memory
 from asc_kedro.runtime.progress import outermost_bar
-from asc_kedro.runtime.store import Store
+from asc_kedro.runtime.store import Job, Store
 from asc_kedro.runtime.workers.board import Board, Outcome, Round, Status
 
-IDLE_SECONDS = 60
+IDLE_SECONDS = 120
 MARK = "ASC_KEDRO_WORKER"
 
 
@@ -28,6 +28,7 @@ def serve(board: Board, store: Store, name: str, pause: float) -> None:
     os.environ[MARK] = name
     # submitit ignores this signal, and a cancelled job would hold its GPU until it is killed.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    board.tell(name, Status())
     leaving = threading.Event()
     teller = threading.Thread(target=_tell, args=(board, name, leaving), daemon=True)
     teller.start()
@@ -36,9 +37,7 @@ def serve(board: Board, store: Store, name: str, pause: float) -> None:
         for posted in board.rounds():
             if posted not in seen:
                 seen.add(posted)
-                # The driver clears a round away once other workers have finished it.
-                with suppress(FileNotFoundError):
-                    _work_through(posted, store, name)
+                _work_through(posted, store, name)
                 busy = time.monotonic()
         time.sleep(pause)
     leaving.set()
@@ -48,15 +47,23 @@ def serve(board: Board, store: Store, name: str, pause: float) -> None:
 
 def _work_through(posted: Round, store: Store, name: str) -> None:
     memory.relax()
-    jobs = posted.jobs()
-    while jobs:
-        job, outcome = jobs.popleft(), Outcome()
-        if posted.claim(job.key, name):
-            try:
-                memory.fetch_within_memory(store, job)
-            except Exception as error:
-                outcome = Outcome.of(error)
-            posted.finish(job.key, outcome)
+    try:
+        jobs = posted.jobs()
+        while jobs:
+            if posted.claim((job := jobs.popleft()).key, name):
+                posted.finish(job.key, _attempt(store, job))
+    except OSError as error:
+        # The driver clears a round away once other workers have finished it.
+        if error.errno not in (errno.ENOENT, errno.ESTALE):
+            raise
+
+
+def _attempt(store: Store, job: Job) -> Outcome:
+    try:
+        memory.fetch_within_memory(store, job)
+    except Exception as error:
+        return Outcome.of(error)
+    return Outcome()
 
 
 def _tell(board: Board, name: str, leaving: threading.Event) -> None:
