@@ -81,7 +81,9 @@ def store_bag(runtime, views, operations=(), coords=None):
     )
 
 
-def planted_study(runtime, task=BINARY, slides=48, strength=4.0, operations=("A", "B"), seed=0):
+def planted_study(
+    runtime, task=BINARY, slides=48, strength=4.0, operations=("A", "B"), seed=0, width=12
+):
     """Make a cohort, its folds and bags in which a few tiles give each positive output away."""
     rng, outputs = np.random.default_rng(seed), len(task.outputs)
     if task.kind == "multiclass":
@@ -92,7 +94,7 @@ def planted_study(runtime, task=BINARY, slides=48, strength=4.0, operations=("A"
     cohort = make_cohort([tuple(row) for row in targets.tolist()], task, split=splits.tolist())
     bags = {}
     for name, target in zip(cohort.rows, targets, strict=True):
-        tiles = rng.normal(size=(rng.integers(16, 30), 12))
+        tiles = rng.normal(size=(rng.integers(16, 30), width))
         for output in np.flatnonzero(target):
             tiles[4 * output : 4 * output + 4, 3 * output : 3 * output + 3] += strength
         views = [tiles, *(tiles + rng.normal(size=tiles.shape) for _ in operations)]
