@@ -76,11 +76,11 @@ def main(kills: int = 20, seed: int = 0) -> None:
         times, steps = trace(unbroken)
         landed = 0
         for moment in np.sort(np.random.default_rng(seed).uniform(0, times[-1] - 1, kills)):
-            step = steps[np.searchsorted(times, moment)]
+            step = steps[max(0, np.searchsorted(times, moment) - 1)]
             with start(killed) as run:
                 while run.poll() is None and progress_of(killed) < step:
                     time.sleep(0.02)
-                time.sleep(moment - times[np.searchsorted(steps, step)])
+                time.sleep(max(0, moment - times[np.searchsorted(steps, step)]))
                 assert run.poll() in (None, 0), "a run failed after a kill"
                 landed += run.poll() is None
                 run.kill()
