@@ -36,10 +36,10 @@ def search(ours: bool, tiles: int, count: int, width: int) -> float:
     queries, gallery = vectors(tiles, 1, width), sides(count, 2, width)
     if not ours:
         plain = PlainInc(*(side.numpy() for side in gallery))
-        return seconds(lambda: plain.tile_logits(queries.numpy(), 40), 1, False)
+        return seconds(lambda: plain.tile_logits(queries.numpy(), 40), 2, False)
     device = choose_device()
     own, queries = Gallery(*(side.to(device.name) for side in gallery)), queries.to(device.name)
-    return seconds(lambda: own.tile_logits(queries, [40], device), 1, device.is_gpu)
+    return seconds(lambda: own.tile_logits(queries, [40], device), 2, device.is_gpu)
 
 
 def protocol_ours() -> float:
@@ -59,7 +59,7 @@ def protocol_ours() -> float:
             GRID.temperature,
         )
 
-    return seconds(lambda: list(map(tune, galleries)), 1, device.is_gpu)
+    return seconds(lambda: list(map(tune, galleries)), 2, device.is_gpu)
 
 
 def protocol_baseline() -> float:

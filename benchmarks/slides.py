@@ -80,7 +80,7 @@ def views(ours: bool) -> float:
             ]
             model = encoder.network().network.to(plain_device())
             work = partial(embed_views, model, passes, workers=(cores() - 1) * on_gpu)
-        return seconds(work, 1, warm=ours or on_gpu) / (11 * tiled.tiling.count)
+        return seconds(work, 2, warm=False) / (11 * tiled.tiling.count)
 
 
 ROWS = [

@@ -2,7 +2,6 @@
 
 import multiprocessing
 import resource
-import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -25,7 +24,7 @@ class Row:
 
 
 def seconds(work: Callable[[], object], repeats: int = 3, warm: bool = True) -> float:
-    """Take the median time of the work."""
+    """Take the best time of the work: what else runs on a machine can only add to it."""
     times = []
     for _ in range(repeats + warm):
         began = time.perf_counter()
@@ -33,7 +32,7 @@ def seconds(work: Callable[[], object], repeats: int = 3, warm: bool = True) -> 
         if torch.cuda.is_available():
             torch.cuda.synchronize()
         times.append(time.perf_counter() - began)
-    return statistics.median(times[warm:])
+    return min(times[warm:])
 
 
 def alone(side: Side) -> tuple[float, float]:

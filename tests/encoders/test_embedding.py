@@ -5,8 +5,9 @@ import torch
 
 from asc_kedro.augment.settings import PUBLISHED, AugmentSettings
 from asc_kedro.encoders.bagging import embed_slides
+from asc_kedro.encoders.network import ClassTokenBlock, TileEncoder
 from asc_kedro.encoders.settings import BackboneSettings
-from asc_kedro.encoders.stage import prepare_encoders
+from asc_kedro.encoders.stage import fetch_encoder, prepare_encoders
 from benchmarks.baselines.views import View, embed_views
 from tests.support import TINY_ENCODER, needs_gpu
 
@@ -34,3 +35,11 @@ def test_a_bag_holds_what_eleven_passes_of_pil_give(tiled, runtime, device):
     assert distances.argmin(1).tolist() == list(range(11))
     assert distances.diagonal().max() < 0.03 * expected[0].norm()
     assert {name for name, bag in bags.items() if bag.summary.operations} == set(fold.train)
+
+
+def test_a_placed_encoder_gives_the_whole_networks_embeddings(runtime):
+    folder = fetch_encoder(BackboneSettings(**TINY_ENCODER), runtime).folder
+    whole, placed = TileEncoder.load(folder), TileEncoder.load(folder).place(runtime.hardware)
+    images = 255 * torch.rand(3, 3, 32, 32)
+    assert isinstance(placed.network.blocks[-1], ClassTokenBlock)
+    torch.testing.assert_close(placed(images), whole.network(whole.normalise(images)))

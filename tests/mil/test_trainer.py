@@ -90,3 +90,11 @@ def test_replayed_graphs_train_as_the_cpu_does():
         rtol=0,
         check_device=False,
     )
+
+
+def test_the_product_for_long_bags_trains_alike(monkeypatch):
+    usual = train(examples(), np.array([STRONG]), 3, TRAINING, EXACT)
+    monkeypatch.setattr("asc_kedro.mil.layers.LONG", 2)
+    assert_close(
+        train(examples(), np.array([STRONG]), 3, TRAINING, EXACT), usual, atol=2e-5, rtol=0
+    )

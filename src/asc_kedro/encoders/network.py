@@ -6,6 +6,7 @@ from typing import Any, Self
 import timm
 import torch
 from timm.layers import SwiGLUPacked
+from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.transforms.v2.functional import center_crop, five_crop
@@ -16,6 +17,19 @@ from asc_kedro.runtime.tensors import read_tensors, write_tensors
 
 CROP_SHARE = 224 / 256
 LAYERS = {"SwiGLUPacked": SwiGLUPacked, "SiLU": nn.SiLU}
+
+
+class ClassTokenBlock(nn.Module):
+    """A transformer's last block, which spares the other tokens an MLP that nothing would read."""
+
+    def __init__(self, block: Any) -> None:
+        super().__init__()
+        self.block = block
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        block = self.block
+        first: Tensor = tokens[:, :1] + block.ls1(block.attn(block.norm1(tokens))[:, :1])
+        return first.add_(block.ls2(block.mlp(block.norm2(first))))
 
 
 class TileEncoder(nn.Module):
@@ -66,12 +80,19 @@ class TileEncoder(nn.Module):
         if not precise:
             self._dtype = device.dtype
             self.network.requires_grad_(False).to(device.dtype)
+            if self._reads_class_token_only():
+                self.network.blocks[-1] = ClassTokenBlock(self.network.blocks[-1])
         if device.dtype == torch.bfloat16 and not device.is_gpu:
             # PyTorch's fused CPU kernel is several times slower in bf16 than two products.
             for module in self.network.modules():
                 if hasattr(module, "fused_attn"):
                     module.fused_attn = False
         return self
+
+    def _reads_class_token_only(self) -> bool:
+        network, pooling = self.network, self.architecture.pooling
+        plain = type(network) is VisionTransformer and type(network.blocks[-1]) is Block
+        return plain and (pooling == "cls" or (pooling, network.global_pool) == ("model", "token"))
 
     def save(self, folder: Path) -> None:
         self.architecture.write(folder / ARCHITECTURE)

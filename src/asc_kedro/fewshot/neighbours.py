@@ -1,5 +1,7 @@
 """Each query's most similar keys, exactly, in bounded memory."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -8,8 +10,8 @@ from asc_kedro.runtime.memory import reduced
 
 CPU_BLOCK, GPU_BLOCK = (256, 49_152), (2048, 98_304)
 """Queries and keys in one product."""
-GROUP = 32
-ROUGH_FROM = 8192
+LARGEST_GROUP = 32
+ROUGH_FROM = 2048
 """With fewer keys, picking candidates costs more than it saves."""
 ROUNDING = 2.0**-8
 
@@ -46,33 +48,47 @@ def _exactly(queries: Tensor, keys: Tensor, k: int, rows: int) -> tuple[Tensor, 
 def _through_candidates(queries: Tensor, keys: Tensor, k: int, rows: int) -> tuple[Tensor, Tensor]:
     """Pick candidates in bf16 and score them again in fp32.
 
-    A query whose k-th value is within rounding of a rejected key's is redone exactly.
+    A query whose k-th value is within rounding of a rejected key's gets more candidates, and if
+    that is still so, is redone exactly.
     """
     # What all keys share changes no ranking, and would use up bf16's few digits.
     mean = keys.mean(0)
-    rough_keys = torch.cat([(part - mean).bfloat16() for part in keys.split(4096)])
+    rough_keys = torch.cat([(part - mean).bfloat16().T for part in keys.split(4096)], 1)
     results = []
     for part in queries.split(rows):
-        rough, candidates = _top(part.bfloat16() @ rough_keys.T, k + k // 2 + 8)
-        gathered = keys.index_select(0, candidates.flatten()).unflatten(0, candidates.shape)
-        values, order = torch.bmm(part[:, None], gathered.mT)[:, 0].topk(k)
-        rejected = rough[:, -1].float()
-        doubtful = values[:, -1] - part @ mean < rejected + ROUNDING * (rejected.abs() + 0.25)
-        results.append((values, candidates.gather(1, order), doubtful))
+        rough = part.bfloat16() @ rough_keys
+        values, indices, doubtful = _rescored(part, keys, mean, rough, k, k + k // 2 + 8)
+        if len(again := doubtful.nonzero()[:, 0]):
+            wider = _rescored(part[again], keys, mean, rough[again], k, 4 * k + 16)
+            values[again], indices[again], doubtful[again] = wider
+        results.append((values, indices, doubtful))
     values, indices, doubtful = map(torch.cat, zip(*results, strict=True))
     if doubtful.any():
         values[doubtful], indices[doubtful] = _exactly(queries[doubtful], keys, k, rows)
     return values, indices
 
 
+def _rescored(
+    queries: Tensor, keys: Tensor, mean: Tensor, rough: Tensor, k: int, count: int
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the k best of `count` candidates, which keys they are, and which queries are doubtful."""
+    best, candidates = _top(rough, count)
+    gathered = keys.index_select(0, candidates.flatten()).unflatten(0, candidates.shape)
+    values, order = torch.bmm(queries[:, None], gathered.mT)[:, 0].topk(k)
+    rejected = best[:, -1].float()
+    doubtful = values[:, -1] - queries @ mean < rejected + ROUNDING * (rejected.abs() + 0.25)
+    return values, candidates.gather(1, order), doubtful
+
+
 def _top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """Do `topk` on wide rows: the k best lie in the k groups with the best maxima."""
-    groups = scores.shape[1] // GROUP
-    if groups < 4 * k:
+    size = min(LARGEST_GROUP, math.isqrt(scores.shape[1] // k))
+    if size < 4:
         return scores.topk(k)
-    maxima = scores[:, : groups * GROUP].unflatten(1, (GROUP, groups)).amax(1)
-    members = torch.arange(GROUP, device=scores.device) * groups
-    rest = torch.arange(groups * GROUP, scores.shape[1], device=scores.device).expand(
+    groups = scores.shape[1] // size
+    maxima = scores[:, : groups * size].unflatten(1, (size, groups)).amax(1)
+    members = torch.arange(size, device=scores.device) * groups
+    rest = torch.arange(groups * size, scores.shape[1], device=scores.device).expand(
         len(scores), -1
     )
     chosen = (maxima.topk(k, sorted=False).indices[:, None] + members[:, None]).flatten(1)

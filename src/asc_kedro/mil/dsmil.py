@@ -12,6 +12,7 @@ from asc_kedro.mil.layers import (
     back_through_softmax,
     back_through_tanh,
     pick,
+    product,
 )
 from asc_kedro.scoring.learner import Logits
 
@@ -40,7 +41,7 @@ def forward(layers: Layers, bag: Tensor) -> tuple[Logits, Backward]:
     hidden = layers["query1"](bag).relu_()
     queries = layers["query2"](hidden).tanh_()
     keys = pick(queries, critical) * SCALE
-    attention = torch.bmm(queries, keys.mT).softmax(1)
+    attention = product(queries, keys.mT).softmax(1)
     pooled = torch.bmm(attention.mT, bag)
     joined = pooled.view(len(bag), 1, -1)
     slide = torch.cat([layers["bag"](joined), top[:, None]], 1)
@@ -50,7 +51,7 @@ def forward(layers: Layers, bag: Tensor) -> tuple[Logits, Backward]:
         layers["tile"].learn(pick(bag, critical), torch.diag_embed(d_top))
         layers["bag"].learn(joined, d_whole)
         d_pooled = layers["bag"].back(d_whole).view_as(pooled)
-        d_similarity = back_through_softmax(attention, torch.bmm(bag, d_pooled.mT))
+        d_similarity = back_through_softmax(attention, product(bag, d_pooled.mT))
         d_keys = torch.bmm(d_similarity.mT, queries)
         # One product carries both paths to the queries: as each tile's own, and as a key.
         is_key = torch.zeros_like(attention).scatter_(1, critical[:, None], SCALE)

@@ -17,6 +17,9 @@ Weights = dict[str, Tensor]
 """`<layer>.weight` (members, inputs, outputs) and `<layer>.bias` (members, 1, outputs)."""
 
 
+LONG = 1000
+
+
 class Shape(NamedTuple):
     """A hidden layer starts orthogonal. A classifier starts at zero, where it misleads nothing."""
 
@@ -38,11 +41,16 @@ class Linear:
         # Products with a single row are far slower through bmm, which runs them a value at a time.
         if x.shape[1] == 1:
             return (x * self._transposed).sum(2).unsqueeze_(1).add_(self._bias)
-        return torch.bmm(x, self._weight).add_(self._bias)
+        return product(x, self._weight).add_(self._bias)
 
     def learn(self, x: Tensor, d_y: Tensor) -> None:
         """Write the gradients of the weight and the bias."""
-        (torch.mul if x.shape[1] == 1 else torch.bmm)(x.mT, d_y, out=self._d_weight)
+        assert self._d_weight is not None
+        if x.shape[1] >= LONG and x.is_cpu:
+            # A CPU first copies the transposed factor, so transpose the narrower one.
+            self._d_weight.copy_(torch.bmm(d_y.mT, x).mT)
+        else:
+            (torch.mul if x.shape[1] == 1 else torch.bmm)(x.mT, d_y, out=self._d_weight)
         torch.sum(d_y, 1, keepdim=True, out=self._d_bias)
 
     def back(self, d_y: Tensor) -> Tensor:
@@ -77,6 +85,13 @@ class Pooling:
 def layers_of(weights: Weights, gradients: Weights | None = None) -> Layers:
     names = {key.rpartition(".")[0] for key in weights}
     return {name: Linear(name, weights, gradients or {}) for name in names}
+
+
+def product(rows: Tensor, columns: Tensor) -> Tensor:
+    """Do `bmm`. With a single column, the transposed product is twice as fast."""
+    if columns.shape[2] == 1:
+        return torch.bmm(columns.view(len(rows), 1, -1), rows.mT).view(len(rows), -1, 1)
+    return torch.bmm(rows, columns)
 
 
 def pick(rows: Tensor, index: Tensor) -> Tensor:
