@@ -11,13 +11,13 @@ tiles:
 backbone:
   method: distil_asc
   input_size: 64
-  steps: 60
-  consistency_tiles: 48
+  steps: 40
+  consistency_tiles: 32
 
 mil:
   epochs: 20
   seeds: 3
 
 search:
-  trials: 40
+  trials: 32
   initial_trials: 16

@@ -1,6 +1,8 @@
 """`kedro run`, with lists in --params and errors that need no traceback."""
 
+import atexit
 import copy
+import gc
 import re
 from typing import Any
 
@@ -29,6 +31,9 @@ def parse_params(context: click.Context, option: click.Parameter, text: Any) -> 
 def _run(pipeline: str | None, pipelines: list[str], **options: Any) -> Any:
     from kedro.framework.project import pipelines as registered
 
+    # Collections walk the libraries' millions of objects, for seconds while importing and at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Kedro deprecates --pipeline, but it is the documented way to run one stage here.
     names = [*pipelines, *([pipeline] if pipeline else [])]
     with plain_errors():

@@ -112,16 +112,29 @@ def trial_runs(searches: Searches) -> list[Run]:
 def record(project: Path, study: str, runs: list[Run]) -> None:
     """Write the runs that MLflow lacks, and complete any that a kill left half written."""
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+    database, stamp = project / DATABASE, project / f"{DATABASE}.stamp"
+
+    def state() -> str:
+        return digest(
+            [study, database.stat().st_mtime_ns, [(run.key, run.metrics) for run in runs]]
+        )
+
     with quiet(), locked(project / f"{DATABASE}.lock"):
-        if not (project / DATABASE).exists():
-            _create(project / DATABASE)
-        log = _Log(project, study)
-        parent = log.write(Run(study, "study"), parent=None)
-        if due := [run for run in runs if not log.has(run)]:
-            with progress("Writing to MLflow", len(due)) as advance:
-                for run in due:
-                    log.write(run, parent)
-                    advance(1)
+        if not database.exists():
+            _create(database)
+        # Importing MLflow, only to find nothing due, would be a fifth of a repeated run.
+        if not stamp.exists() or stamp.read_text() != state():
+            _write_due(_Log(project, study), study, runs)
+            stamp.write_text(state())
+
+
+def _write_due(log: "_Log", study: str, runs: list[Run]) -> None:
+    parent = log.write(Run(study, "study"), parent=None)
+    if due := [run for run in runs if not log.has(run)]:
+        with progress("Writing to MLflow", len(due)) as advance:
+            for run in due:
+                log.write(run, parent)
+                advance(1)
 
 
 def _create(database: Path) -> None:
