@@ -2,7 +2,7 @@
 
 Each pipeline finds its ancestors' work stored. Training is cut short, which changes no ratio.
 
-    python -m benchmarks.scale            slides x tiles x width, ragged
+    python -m benchmarks.scale [ROW ...]  slides x tiles x width, ragged; rows count from 0
     python -m benchmarks.scale memory     a search on bags of the paper's size
 """
 
@@ -20,12 +20,12 @@ SHORT = "study=s,mil.epochs=5,mil.seeds=2,search.trials=16,search.initial_trials
 PAPER = Shape(50, 7900, operations=10, ragged=False, splits=("train",) * 4 + ("val",))
 
 
-def shapes() -> None:
+def shapes(chosen: list[Shape]) -> None:
     from asc_kedro.api import predict
 
     header = ["Cohort", *PIPELINES, "Again", "`predict`", "Peak GiB"]
     print(f"| {' | '.join(header)} |\n{'| --- ' * len(header)}|")
-    for shape in SHAPES:
+    for shape in chosen:
         with TemporaryDirectory() as folder, quiet_bars():
             project = new_project(shape, Path(folder))
             costs = [
@@ -49,4 +49,6 @@ def memory() -> None:
 
 
 if __name__ == "__main__":
-    memory() if sys.argv[1:] == ["memory"] else shapes()
+    memory() if sys.argv[1:] == ["memory"] else shapes(
+        [SHAPES[int(row)] for row in sys.argv[1:]] or SHAPES
+    )

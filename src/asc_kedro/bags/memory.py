@@ -9,7 +9,7 @@ from torch import Tensor
 
 from asc_kedro.bags.records import Bag, Bags
 from asc_kedro.cohort.records import Fold
-from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.device import Device, release_freed_memory
 from asc_kedro.runtime.memory import halvings
 from asc_kedro.runtime.runner import Runtime
 
@@ -94,4 +94,6 @@ class FoldBags:
         if self._held_bytes + tensor.nbytes <= self._budget:
             self._held[key] = tensor
             self._held_bytes += tensor.nbytes
+            if tensor.is_cpu and tensor.nbytes > 2**20:
+                release_freed_memory()
         return tensor

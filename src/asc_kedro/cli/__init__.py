@@ -4,7 +4,6 @@ import click
 
 from asc_kedro.cli.compare import compare
 from asc_kedro.cli.init import init
-from asc_kedro.cli.run import run_command
 from asc_kedro.cli.store import store
 
 main = click.Group(
@@ -13,5 +12,11 @@ main = click.Group(
 )
 click.version_option(package_name="asc-kedro")(main)
 
-cli = click.Group("asc-kedro", commands=[run_command()])
-"""Kedro looks for this name."""
+
+def __getattr__(name: str) -> click.Group:
+    """Kedro looks for `cli`. It is made late, since importing Kedro outside a project logs a line."""
+    if name != "cli":
+        raise AttributeError(name)
+    from asc_kedro.cli.run import run_command
+
+    return click.Group("asc-kedro", commands=[run_command()])

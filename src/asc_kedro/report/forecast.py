@@ -69,8 +69,16 @@ def _write(study: Study, start: Entry | None, runtime: Runtime, folder: Path) ->
     where = "this machine" if runtime.executor == "local" else "one worker"
     (folder / TEXT).write_text(
         f"From nothing, the rest takes roughly {duration(sum(seconds.values()))} on {where} "
-        f"({parts}) and {max(0.1, disk / 2**30):.1f} GiB of disk."
+        f"({parts}) and {max(0.1, disk / 2**30):.1f} GiB of disk.{_advice(start, runtime)}"
     )
+
+
+def _advice(start: Entry | None, runtime: Runtime) -> str:
+    """Embedding fills a CPU's cores from one process, but MIL and further GPUs need workers."""
+    workers = runtime.model_copy(update={"executor": "processes"}).parallel
+    if runtime.executor != "local" or workers == 1 or (start and not runtime.hardware.is_gpu):
+        return ""
+    return f" To share it among {workers} workers, set runtime.executor=processes."
 
 
 def _embedding(

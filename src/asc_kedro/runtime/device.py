@@ -5,6 +5,7 @@ import os
 import platform
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import torch
 
@@ -67,7 +68,18 @@ def _has_native_bf16(name: str) -> bool:
 
 def _keep_freed_memory() -> None:
     """Stop glibc returning each freed tensor to the kernel: faulting it back in costs a third."""
-    if platform.libc_ver()[0] == "glibc":
+    if _glibc():
         trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(trim_threshold, 256 * 2**20)
-        ctypes.CDLL(None).mallopt(mmap_threshold, 32 * 2**20)
+        _glibc().mallopt(trim_threshold, 256 * 2**20)
+        _glibc().mallopt(mmap_threshold, 32 * 2**20)
+
+
+def release_freed_memory() -> None:
+    """Hand the heap's holes back. Between bags that are kept, they would outgrow the bags."""
+    if _glibc():
+        _glibc().malloc_trim(0)
+
+
+@cache
+def _glibc() -> Any:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None

@@ -1,5 +1,6 @@
 """Searching every fold, and retraining the winners on fresh seeds."""
 
+import gc
 from collections.abc import Iterator
 from functools import partial
 from itertools import product
@@ -73,6 +74,8 @@ def _search_fold(
 ) -> None:
     objective = partial(validation_loss, data, training, settings)
     search(objective, data.operations, settings, folder / TRIALS)
+    # Ax leaves cycles that reach our frames, and through them would keep all the bags alive.
+    gc.collect()
 
 
 def _loss(fits: tuple[Fit, ...], method: str, fold: Fold) -> float:
