@@ -38,20 +38,20 @@ def search(ours: bool, tiles: int, count: int, width: int) -> float:
         plain = PlainInc(*(side.numpy() for side in gallery))
         return seconds(lambda: plain.tile_logits(queries.numpy(), 40), 2, False)
     device = choose_device()
-    own, queries = Gallery(*(side.to(device.name) for side in gallery)), queries.to(device.name)
-    return seconds(lambda: own.tile_logits(queries, [40], device), 2, device.is_gpu)
+    queries, *own = (each.to(device.name) for each in (queries, *gallery))
+    return seconds(lambda: Gallery(*own, device).tile_logits(queries, [40]), 2, device.is_gpu)
 
 
 def protocol_ours() -> float:
     device, ks = choose_device(), list(GRID.k)
     slides = [vectors(SLIDE_TILES, 10 + index).to(device.name) for index in range(SLIDES)]
     galleries = [
-        Gallery(*(side.to(device.name) for side in sides(GALLERY_TILES, seed)))
-        for seed in range(GALLERIES)
+        [side.to(device.name) for side in sides(GALLERY_TILES, seed)] for seed in range(GALLERIES)
     ]
 
-    def tune(gallery: Gallery) -> None:
-        by_k = zip(*(anchored(slide, gallery, ks, 1, device) for slide in slides), strict=True)
+    def tune(tiles: list[torch.Tensor]) -> None:
+        gallery = Gallery(*tiles, device)
+        by_k = zip(*(anchored(slide, gallery, ks, 1) for slide in slides), strict=True)
         sequential_grid(
             dict(zip(ks, by_k, strict=True)),
             np.arange(SLIDES) % 2 > 0,

@@ -34,8 +34,8 @@ class Stored:
         own = {"positives": self.positives, "negatives": self.negatives, **vars(self.space)}
         return {f"{output}.{name}": tensor for name, tensor in own.items()}
 
-    def gallery(self) -> Gallery:
-        return Gallery(self.space(self.positives), self.space(self.negatives))
+    def gallery(self, device: Device) -> Gallery:
+        return Gallery(self.space(self.positives), self.space(self.negatives), device)
 
 
 def pooled(features: Tensor, pool: Literal["mean", "max"] | None) -> Tensor:
@@ -48,13 +48,9 @@ def pooled(features: Tensor, pool: Literal["mean", "max"] | None) -> Tensor:
     )
 
 
-def anchored(
-    queries: Tensor, gallery: Gallery, ks: list[int], anchors: int, device: Device
-) -> list[Anchored]:
+def anchored(queries: Tensor, gallery: Gallery, ks: list[int], anchors: int) -> list[Anchored]:
     """Search the gallery once, and find the slide's anchors for each k."""
-    return [
-        Anchored.of(queries, logits, anchors) for logits in gallery.tile_logits(queries, ks, device)
-    ]
+    return [Anchored.of(queries, logits, anchors) for logits in gallery.tile_logits(queries, ks)]
 
 
 @dataclass(frozen=True)
@@ -62,7 +58,6 @@ class RetrievalClassifier:
     retrieval: Retrieval
     spaces: list[Space]
     galleries: list[Gallery]
-    device: Device
 
     @classmethod
     def load(cls, folder: Path, device: Device) -> "RetrievalClassifier":
@@ -70,7 +65,7 @@ class RetrievalClassifier:
         tensors = read_tensors(folder / GALLERY, device.name)
         stored = [Stored.among(tensors, output) for output in range(len(retrieval.outputs))]
         return cls(
-            retrieval, [own.space for own in stored], [own.gallery() for own in stored], device
+            retrieval, [own.space for own in stored], [own.gallery(device) for own in stored]
         )
 
     def __call__(self, features: Tensor) -> Logits:
@@ -79,9 +74,7 @@ class RetrievalClassifier:
         for tuned, space, gallery in zip(
             self.retrieval.outputs, self.spaces, self.galleries, strict=True
         ):
-            (own,) = anchored(
-                space(query), gallery, [tuned.chosen.k], self.retrieval.anchors, self.device
-            )
+            (own,) = anchored(space(query), gallery, [tuned.chosen.k], self.retrieval.anchors)
             score = own.score(tuned.chosen.similarity, tuned.chosen.temperature)
             slide.append(tuned.scale * (score - tuned.threshold))
             tiles.append(tuned.scale * (own.logits - tuned.threshold))

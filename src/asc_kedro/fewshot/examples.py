@@ -8,7 +8,6 @@ import numpy as np
 from asc_kedro.bags.memory import FoldBags
 from asc_kedro.fewshot.classifier import RetrievalClassifier, anchored
 from asc_kedro.fewshot.galleries import Draw, select
-from asc_kedro.fewshot.neighbours import nearest
 from asc_kedro.fewshot.records import EXAMPLE_TILES, EXAMPLES, Example, Examples, Neighbour
 from asc_kedro.fewshot.settings import GallerySettings
 from asc_kedro.runtime.arrays import write_arrays
@@ -46,17 +45,14 @@ def _write(fit: Fit, data: FoldBags, tiles: Tiles, settings: GallerySettings, fo
         slide, output = fold.test[index], int(logits[index].argmax())
         gallery, chosen = classifier.galleries[output], classifier.retrieval.outputs[output].chosen
         queries = classifier.spaces[output](data.features(slide))
-        anchor = int(anchored(queries, gallery, [chosen.k], 1, data.device)[0].anchors)
+        anchor = int(anchored(queries, gallery, [chosen.k], 1)[0].anchors)
         query = queries[anchor : anchor + 1]
         selection = select(data, fold.train, Draw(output, fit.seed, chosen.flatten), settings)
         shown, sides = [(slide, anchor)], []
-        for keys, rows in (
-            (gallery.positives, selection.positives),
-            (gallery.negatives, selection.negatives),
+        for side, rows in zip(
+            gallery.sides, (selection.positives, selection.negatives), strict=True
         ):
-            values, where = (
-                each[0].tolist() for each in nearest(query, keys, NEIGHBOURS, data.device)
-            )
+            values, where = (each[0].tolist() for each in side.nearest(query, NEIGHBOURS))
             found = [(fold.train[place], tile) for place, tile in rows[where].tolist()]
             sides.append(
                 tuple(

@@ -60,7 +60,7 @@ def select(
         "draw": draw,
         "gallery": gallery_recipe(data, settings),
     }
-    job = Job("galleries", 1, inputs, partial(_select, data, slides, draw, settings))
+    job = Job("galleries", 2, inputs, partial(_select, data, slides, draw, settings))
     return Selection(**read_arrays(data.runtime.artifacts.fetch(job).folder / SELECTION))
 
 

@@ -55,7 +55,7 @@ class RetrievalLearner(Learner):
 
     def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
         return {
-            "revision": 1,
+            "revision": 2,
             "method": [self.method, self.settings.model_dump(include=TUNING)],
             "gallery": gallery_recipe(data, self.settings.gallery),
             "seed": seed,
@@ -108,11 +108,11 @@ class RetrievalLearner(Learner):
         checked: dict[int, list[Anchored]] = {k: [] for k in ks}
         for pair in fold.pairs:
             stored, _ = self._gallery(data, pair.fit, draw)
-            gallery = stored.gallery()
+            gallery = stored.gallery(data.device)
             for slide in pair.check:
                 queries = stored.space(pooled(data.features(slide), POOLS.get(self.method)))
                 for k, own in zip(
-                    ks, anchored(queries, gallery, ks, settings.anchors, data.device), strict=True
+                    ks, anchored(queries, gallery, ks, settings.anchors), strict=True
                 ):
                     checked[k].append(own)
         truth = fold.targets_of(fold.check)[:, draw.output] > 0

@@ -1,83 +1,101 @@
 """Each query's most similar keys, exactly, in bounded memory."""
 
 import math
+import warnings
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
+from asc_kedro.fewshot.sketch import Sketch, sketch_dtype
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.memory import reduced
 
-CPU_BLOCK, GPU_BLOCK = (256, 49_152), (2048, 98_304)
-"""Queries and keys in one product."""
+CPU_BLOCK, GPU_BLOCK = (7_800_000, 2**15), (2**28, 2**17)
+"""The most similarities in one product, and the most keys. glibc maps each 32 MiB afresh, slowly."""
 LARGEST_GROUP = 32
-ROUGH_FROM = 2048
-"""With fewer keys, picking candidates costs more than it saves."""
-ROUNDING = 2.0**-8
+SMALL_PRODUCT = 10**8
+"""With fewer multiplications, picking candidates costs more than it saves."""
+KEYS_PER_CANDIDATE = 16
+"""Scoring one candidate again costs as much as so many keys do in a whole product."""
 
 
-def nearest(queries: Tensor, keys: Tensor, k: int, device: Device) -> tuple[Tensor, Tensor]:
-    """Return the k highest dot products, in descending order, and which keys give them.
+class Index:
+    """Keys, (count, width) in fp32, prepared once for any number of searches."""
 
-    Shapes: queries (tiles, width) and keys (count, width), fp32 and at most of unit length;
-    both results (tiles, min(k, count)).
-    """
-    rows, columns = GPU_BLOCK if device.is_gpu else CPU_BLOCK
-    rows = reduced(rows)
-    values = queries.new_empty(len(queries), 0)
-    indices = queries.new_empty(len(queries), 0, dtype=torch.long)
-    start = 0
-    for block in keys.tensor_split(-(-len(keys) // columns)):
-        rough = device.dtype == torch.bfloat16 and len(block) >= max(ROUGH_FROM, 64 * k)
-        own, where = (_through_candidates if rough else _exactly)(
-            queries, block, min(k, len(block)), rows
+    def __init__(self, keys: Tensor, device: Device) -> None:
+        similarities, columns = GPU_BLOCK if device.is_gpu else CPU_BLOCK
+        parts = keys.tensor_split(-(-len(keys) // columns))
+        self._rows = similarities // len(parts[0])
+        self._blocks = [_Block(part, sketch_dtype(device)) for part in parts]
+
+    def nearest(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+        """Return the k highest dot products, in descending order, and which keys give them.
+
+        Shapes: queries (tiles, width), in fp32; both results (tiles, min(k, count)).
+        """
+        parts = queries.tensor_split(-(-len(queries) // reduced(self._rows)))
+        values, indices, start = queries[:, :0], queries[:, :0].long(), 0
+        for block in self._blocks:
+            found = (block.nearest(part, min(k, len(block.keys))) for part in parts)
+            own, where = map(torch.cat, zip(*found, strict=True))
+            if start:
+                own, order = torch.cat([values, own], 1).topk(min(k, start + len(block.keys)))
+                where = torch.cat([indices, where + start], 1).gather(1, order)
+            values, indices, start = own, where, start + len(block.keys)
+        return values, indices
+
+
+class _Block:
+    def __init__(self, keys: Tensor, rough: torch.dtype | None) -> None:
+        self.keys, self._rough = keys, rough
+
+    def nearest(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+        """Score only the sketch's candidates, unless they are so many that scoring all is faster."""
+        affordable = len(self.keys) // KEYS_PER_CANDIDATE
+        large = len(queries) * self.keys.numel() >= SMALL_PRODUCT
+        if self._rough and large and 2 * k <= affordable:
+            rows, columns = self._candidates(queries, k)
+            if len(rows) <= affordable * len(queries):
+                return _best_of(queries, self.keys, rows, columns, k)
+        return _top(queries @ self.keys.T, k)
+
+    @cached_property
+    def _sketch(self) -> Sketch:
+        assert self._rough
+        return Sketch(self.keys, self._rough, LARGEST_GROUP)
+
+    def _candidates(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+        """List, by query, the pairs of query and key that rounding could put among the k best.
+
+        The k-th best of some groups' maxima is a floor under the k best scores, and cheap to find.
+        """
+        scores, doubt = self._sketch.scores(queries)
+        size = min(LARGEST_GROUP, 2 ** int(math.log2(len(self.keys) / k / 4)))
+        groups = scores.unflatten(1, (size, -1))
+        maxima = groups.amax(1)
+        floor = self._sketch.lowered(maxima.topk(k, sorted=False).values.amin(1), doubt)[:, None]
+        rows, group = (maxima >= floor).nonzero(as_tuple=True)
+        pair, member = (groups[rows, :, group] >= floor[rows]).nonzero(as_tuple=True)
+        return rows[pair], member * maxima.shape[1] + group[pair]
+
+
+def _best_of(
+    queries: Tensor, keys: Tensor, rows: Tensor, columns: Tensor, k: int
+) -> tuple[Tensor, Tensor]:
+    """Score the pairs, which are sorted by row, and keep each query's k best."""
+    starts = torch.searchsorted(rows, torch.arange(len(queries) + 1, device=rows.device))
+    columns = (rows * len(keys) + columns).sort().values - rows * len(keys)
+    # PyTorch warns that sparse tensors are in beta.
+    with warnings.catch_warnings(action="ignore"):
+        pairs = torch.sparse_csr_tensor(
+            starts, columns, queries.new_zeros(len(rows)), (len(queries), len(keys))
         )
-        values, order = torch.cat([values, own], 1).topk(min(k, start + len(block)))
-        indices = torch.cat([indices, where + start], 1).gather(1, order)
-        start += len(block)
-    return values, indices
-
-
-def _exactly(queries: Tensor, keys: Tensor, k: int, rows: int) -> tuple[Tensor, Tensor]:
-    values, indices = zip(
-        *(_top(part @ keys.T, k) for part in queries.split(rows // 2)), strict=True
-    )
-    return torch.cat(values), torch.cat(indices)
-
-
-def _through_candidates(queries: Tensor, keys: Tensor, k: int, rows: int) -> tuple[Tensor, Tensor]:
-    """Pick candidates in bf16 and score them again in fp32.
-
-    A query whose k-th value is within rounding of a rejected key's gets more candidates, and if
-    that is still so, is redone exactly.
-    """
-    # What all keys share changes no ranking, and would use up bf16's few digits.
-    mean = keys.mean(0)
-    rough_keys = torch.cat([(part - mean).bfloat16().T for part in keys.split(4096)], 1)
-    results = []
-    for part in queries.split(rows):
-        rough = part.bfloat16() @ rough_keys
-        values, indices, doubtful = _rescored(part, keys, mean, rough, k, k + k // 2 + 8)
-        if len(again := doubtful.nonzero()[:, 0]):
-            wider = _rescored(part[again], keys, mean, rough[again], k, 4 * k + 16)
-            values[again], indices[again], doubtful[again] = wider
-        results.append((values, indices, doubtful))
-    values, indices, doubtful = map(torch.cat, zip(*results, strict=True))
-    if doubtful.any():
-        values[doubtful], indices[doubtful] = _exactly(queries[doubtful], keys, k, rows)
-    return values, indices
-
-
-def _rescored(
-    queries: Tensor, keys: Tensor, mean: Tensor, rough: Tensor, k: int, count: int
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Return the k best of `count` candidates, which keys they are, and which queries are doubtful."""
-    best, candidates = _top(rough, count)
-    gathered = keys.index_select(0, candidates.flatten()).unflatten(0, candidates.shape)
-    values, order = torch.bmm(queries[:, None], gathered.mT)[:, 0].topk(k)
-    rejected = best[:, -1].float()
-    doubtful = values[:, -1] - queries @ mean < rejected + ROUNDING * (rejected.abs() + 0.25)
-    return values, candidates.gather(1, order), doubtful
+    table = queries.new_full((len(queries), int(starts.diff().max())), -torch.inf)
+    places = torch.arange(len(rows), device=rows.device) - starts[rows]
+    table[rows, places] = torch.sparse.sampled_addmm(pairs, queries, keys.T).values()
+    values, order = table.topk(k)
+    return values, columns[order + starts[:-1, None]]
 
 
 def _top(scores: Tensor, k: int) -> tuple[Tensor, Tensor]:

@@ -1,12 +1,11 @@
 """INC's scoring of a slide against a gallery (MICCAI 2024)."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from asc_kedro.fewshot.neighbours import nearest
+from asc_kedro.fewshot.neighbours import Index
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.errors import UserError
 
@@ -17,27 +16,22 @@ class Setting(NamedTuple):
     temperature: float
 
 
-@dataclass(frozen=True)
 class Gallery:
     """Positive and negative tiles, (count, width), of unit length."""
 
-    positives: Tensor
-    negatives: Tensor
-
-    def __post_init__(self) -> None:
-        for side, tiles in (("positive", self.positives), ("negative", self.negatives)):
+    def __init__(self, positives: Tensor, negatives: Tensor, device: Device) -> None:
+        for side, tiles in (("positive", positives), ("negative", negatives)):
             if not len(tiles):
                 raise UserError(f"INC's gallery has no {side} tile, so nothing can be told apart.")
+        self.sides = Index(positives, device), Index(negatives, device)
 
-    def tile_logits(self, queries: Tensor, ks: list[int], device: Device) -> Tensor:
+    def tile_logits(self, queries: Tensor, ks: list[int]) -> Tensor:
         """Take the mean of the k highest similarities to positives, less the same for negatives.
 
         A side with fewer than k tiles gives the mean of all. One search serves every k.
         Shapes: queries (tiles, width), of unit length; result (len(ks), tiles).
         """
-        near, far = (
-            nearest(queries, side, max(ks), device)[0] for side in (self.positives, self.negatives)
-        )
+        near, far = (side.nearest(queries, max(ks))[0] for side in self.sides)
         return torch.stack([near[:, :k].mean(1) - far[:, :k].mean(1) for k in ks])
 
 

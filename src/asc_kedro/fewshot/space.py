@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 SAMPLE = 8192
+ITERATIONS = 4
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,8 @@ class Space:
         axes, cuts = mean.new_zeros(len(mean), 0), mean.new_zeros(0)
         if flatten := min(flatten, count // 8, len(mean) // 4):
             sample = torch.cat([side[:: -(-count // SAMPLE)] for side in sides]) - mean
-            variances, directions = torch.linalg.eigh(sample.T @ sample)
-            spreads = variances[-flatten - 1 :].clamp(min=1e-12).sqrt()
-            axes, cuts = directions[:, -flatten:].contiguous(), 1 - spreads[0] / spreads[1:]
+            spreads, directions = widest(sample, flatten + 1)
+            axes, cuts = directions[:, 1:].contiguous(), 1 - spreads[0] / spreads[1:]
         return cls(mean * centred, axes, cuts)
 
     def __call__(self, features: Tensor) -> Tensor:
@@ -38,3 +38,18 @@ class Space:
         if len(self.cuts):
             vectors.addmm_(vectors @ self.axes * self.cuts, self.axes.T, alpha=-1)
         return vectors.div_(vectors.norm(dim=1, keepdim=True).clamp_(min=1e-12))
+
+
+def widest(tiles: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Find the spreads and directions of the `count` first principal components, narrowest first.
+
+    This is subspace iteration, since finding all components costs the cube of the width.
+    Shapes: tiles (tiles, width), centred; spreads (count,); directions (width, count).
+    """
+    width, seeded = tiles.shape[1], torch.Generator().manual_seed(0)
+    basis = torch.randn(width, min(width, 3 * count), generator=seeded).to(tiles.device)
+    for _ in range(ITERATIONS):
+        basis = torch.linalg.qr(((tiles @ basis).T @ tiles).T).Q
+    projected = tiles @ basis
+    variances, turn = torch.linalg.eigh(projected.T @ projected)
+    return variances[-count:].clamp(min=1e-12).sqrt(), basis @ turn[:, -count:]

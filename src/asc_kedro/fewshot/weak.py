@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from asc_kedro.fewshot.neighbours import nearest
+from asc_kedro.fewshot.neighbours import Index
 from asc_kedro.fewshot.space import Space
 from asc_kedro.runtime.arrays import Mask
 from asc_kedro.runtime.device import Device
@@ -23,14 +23,14 @@ def infer_positives(
     The others do not join the negatives: where a class fills its slides, they would be wrong.
     """
     space = Space.of(*slides, negatives, flatten=flatten)
-    units, normal = [space(slide) for slide in slides], space(negatives)
-    usual = [nearest(tiles, normal, K, device)[0].mean(1) for tiles in units]
+    units, normal = [space(slide) for slide in slides], Index(space(negatives), device)
+    usual = [normal.nearest(tiles, K)[0].mean(1) for tiles in units]
     seeds = [tiles[own <= _cut(own)] for tiles, own in zip(units, usual, strict=True)]
     positives = []
     for index, tiles in enumerate(units):
         # A tile would find itself among its own slide's seeds, and confirm whatever it was.
         others = torch.cat([*seeds[:index], *seeds[index + 1 :]] or seeds)
-        logits = nearest(tiles, others, K, device)[0].mean(1) - usual[index]
+        logits = Index(others, device).nearest(tiles, K)[0].mean(1) - usual[index]
         clear = _cut(logits) + BAND * (logits.max() - logits.min())
         positives.append((logits >= clear.minimum(logits.max())).cpu().numpy())
     return positives
