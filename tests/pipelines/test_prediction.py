@@ -12,6 +12,7 @@ from PIL import Image
 
 from asc_kedro.api import predict
 from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.runner import Runtime, stop_workers
 from tests.support import TINY_STUDY, command, kedro, new_project, write_h5
 
 HOSTILE_ID, HOSTILE_CLASS = '=1+1/../<img src=x onerror="document.title=1">', "<b>$tum_our$</b>"
@@ -93,6 +94,14 @@ def test_features_from_another_encoder_are_refused(study, tmp_path, width, attri
         attributes,
     )
     assert "another encoder" in predict(study[1] / "model", path)["reason"].item()
+
+
+def test_workers_and_a_model_too_large_to_hold_give_the_same_scores(study, tmp_path, monkeypatch):
+    table, model = study[0], study[1] / "model"
+    shared = predict(model, table, runtime=Runtime(store=tmp_path, executor="processes", workers=2))
+    stop_workers()
+    monkeypatch.setattr("asc_kedro.model.model.LOADED_SIZE", 2**60)
+    pd.testing.assert_frame_equal(predict(model, table), shared, atol=0.01)
 
 
 def test_a_damaged_model_is_refused(study, tmp_path):

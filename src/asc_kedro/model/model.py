@@ -13,19 +13,21 @@ from asc_kedro.fewshot.learner import RetrievalLearner
 from asc_kedro.mil.learner import MilLearner
 from asc_kedro.mil.mean_pool import MeanPoolLearner
 from asc_kedro.model.novelty import Reference
-from asc_kedro.model.records import CARD, ENCODER, REFERENCE, ModelCard
-from asc_kedro.runtime.arrays import Floats, read_arrays
+from asc_kedro.model.records import CARD, ENCODER, REFERENCE, ModelCard, Part
+from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
 from asc_kedro.runtime.digests import digest, file_digest
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry
-from asc_kedro.scoring.learner import Learner
+from asc_kedro.scoring.learner import Classifier, Learner
 from asc_kedro.scoring.records import to_scores
 from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.records import Import
 from asc_kedro.stats.calibration import sigmoid
 
 LEARNERS: dict[str, type[Learner]] = {"mean_pool": MeanPoolLearner, "retrieval": RetrievalLearner}
+LOADED_SIZE = 6
+"""While it loads and scores, a part takes up to so many times the size of its files."""
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,22 @@ class Scores:
     tiles: Floats
     novelty: float
 
+    def write(self, path: Path) -> None:
+        write_arrays(path, {name: np.asarray(each) for name, each in vars(self).items()})
+
+    @classmethod
+    def read(cls, path: Path) -> "Scores":
+        arrays = read_arrays(path)
+        return cls(arrays["slide"], arrays["tiles"], arrays["novelty"].item())
+
 
 class Model:
+    """Loads its classifiers at first use, so that it is cheap to send to workers."""
+
     def __init__(self, folder: Path, runtime: Runtime) -> None:
-        self.folder, self.card = folder, _read_card(folder)
-        self._device = runtime.hardware
-        self._parts = [
-            (
-                part.method,
-                LEARNERS.get(part.kind, MilLearner).load(folder / part.folder, self._device),
-            )
-            for part in self.card.parts
-        ]
+        self.folder, self.card, self._runtime = folder.absolute(), _read_card(folder), runtime
+        self.identity = digest(self.card)
+        self._held: dict[Part, Classifier] = {}
         means = read_arrays(folder / REFERENCE)["means"]
         self._width, self._reference = means.shape[1], Reference(means)
 
@@ -64,11 +70,11 @@ class Model:
     def score(self, features: Floats) -> Scores:
         """Score one slide from its embeddings, (tiles, width)."""
         slide, tiles = defaultdict(list), defaultdict(list)
-        bag = torch.from_numpy(features).to(self._device.name)
-        for method, classifier in self._parts:
-            logits = classifier(bag)
-            slide[method].append(logits.slide.mean(0).cpu().numpy())
-            tiles[method].append(logits.tiles.cpu().numpy())
+        bag = torch.from_numpy(features).to(self._runtime.hardware.name)
+        for part in self.card.parts:
+            logits = self._classifier(part)(bag)
+            slide[part.method].append(logits.slide.mean(0).cpu().numpy())
+            tiles[part.method].append(logits.tiles.cpu().numpy())
         return Scores(
             slide=to_scores(self.card.blend(slide)[None, None], self.card.task)[0],
             tiles=sigmoid(self.card.blend(tiles)),
@@ -91,6 +97,18 @@ class Model:
             cause = "they point another way than all that the model has seen" if foreign else None
         if cause:
             raise SlideError(f"its features come from another encoder: {cause}")
+
+    def _classifier(self, part: Part) -> Classifier:
+        """Keep a part loaded only if that leaves room for the next. Galleries can outgrow memory."""
+        if part in self._held:
+            return self._held[part]
+        folder, device = self.folder / part.folder, self._runtime.hardware
+        classifier = LEARNERS.get(part.kind, MilLearner).load(folder, device)
+        if device.free_memory() > LOADED_SIZE * sum(
+            file.stat().st_size for file in folder.iterdir()
+        ):
+            self._held[part] = classifier
+        return classifier
 
 
 def _read_card(folder: Path) -> ModelCard:

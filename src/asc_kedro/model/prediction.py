@@ -1,6 +1,7 @@
 """Applying a model to new slides or features, by the study's own tiling and embedding."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from asc_kedro.bags.importing import import_features
 from asc_kedro.bags.records import Bag
@@ -9,11 +10,12 @@ from asc_kedro.encoders.bagging import Request, make_bags
 from asc_kedro.model.model import Model, Scores
 from asc_kedro.model.records import ModelCard
 from asc_kedro.runtime.errors import UserError
-from asc_kedro.runtime.progress import progress
 from asc_kedro.runtime.runner import Runtime
-from asc_kedro.slides.formats import SlideError
-from asc_kedro.slides.records import Tiles
+from asc_kedro.runtime.store import Entry, Job
+from asc_kedro.slides.records import Imported, Tiles
 from asc_kedro.slides.stage import tile_slides
+
+SCORES = "scores.safetensors"
 
 
 @dataclass(frozen=True)
@@ -51,16 +53,27 @@ def predict_cohort(model: Model, cohort: Cohort, runtime: Runtime) -> Prediction
     failures = tiles.failures | {
         name: str(error) for name, error in made.items() if name not in bags
     }
-    scores = {}
-    with progress("Scoring", len(bags)) as advance:
-        for name, bag in bags.items():
-            try:
-                features = bag.features()
-                if name in tiles.imported:
-                    model.check_features(features, tiles.imported[name].facts)
-                scores[name] = model.score(features)
-            except SlideError as error:
-                failures[name] = str(error)
-            advance(1)
-    ordered = {name: scores[name] for name in cohort.rows if name in scores}
-    return Predictions(model.card, cohort, tiles, bags, ordered, failures)
+    jobs = {name: _scoring(model, bag, tiles.imported.get(name)) for name, bag in bags.items()}
+    results = dict(zip(jobs, runtime.attempt_all(jobs.values(), "Scoring"), strict=True))
+    failures |= {name: str(own) for name, own in results.items() if isinstance(own, UserError)}
+    scores = {
+        name: Scores.read(entry.folder / SCORES)
+        for name in cohort.rows
+        if isinstance(entry := results.get(name), Entry)
+    }
+    return Predictions(model.card, cohort, tiles, bags, scores, failures)
+
+
+def _scoring(model: Model, bag: Bag, imported: Imported | None) -> Job:
+    def write(folder: Path) -> None:
+        features = bag.features()
+        if imported:
+            model.check_features(features, imported.facts)
+        model.score(features).write(folder / SCORES)
+
+    inputs = {
+        "model": model.identity,
+        "bag": bag.entry.digest,
+        "facts": imported and imported.facts,
+    }
+    return Job("predictions", 1, inputs, write)
