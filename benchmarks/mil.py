@@ -5,8 +5,10 @@ from functools import partial
 import numpy as np
 import torch
 
+from asc_kedro.bags.interpolation import Augmentation
+from asc_kedro.mil.examples import Examples
 from asc_kedro.mil.settings import Training
-from asc_kedro.mil.trainer import Examples, train
+from asc_kedro.mil.trainer import train
 from asc_kedro.runtime.device import choose_device
 from benchmarks.baselines.dsmil import PlainDsmil, step
 from benchmarks.timing import Row, plain_device, seconds
@@ -22,11 +24,8 @@ def _epochs(tiles: int, members: int) -> int:
 def ours(tiles: int, width: int, members: int) -> float:
     device, epochs = choose_device(), _epochs(tiles, members)
     bags = torch.randn(BAGS, VIEWS, tiles, width, device=device.name).to(device.dtype)
-    views = [list(bag) for bag in bags]
-    examples = Examples(
-        lambda bag, view: views[bag][view], [tiles] * BAGS, width, np.resize([0.0, 1], (BAGS, 1))
-    )
-    bounds = np.random.default_rng(0).random((members, VIEWS - 1))
+    examples = Examples.of(list(bags), np.resize([0.0, 1], (BAGS, 1)))
+    bounds = Augmentation(np.random.default_rng(0).random((members, VIEWS - 1)))
     training = Training(epochs=epochs)
     return seconds(lambda: train(examples, bounds, 0, training, device), warm=False) / (
         BAGS * epochs * members

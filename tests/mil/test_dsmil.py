@@ -11,6 +11,8 @@ from asc_kedro.mil.population import Population
 from asc_kedro.runtime.device import Device
 from tests.support import SHARED, needs_shared
 
+NO_PADDING = torch.zeros(50, 1, dtype=torch.float64)
+
 
 @pytest.fixture
 def oracle():
@@ -28,7 +30,7 @@ def oracle():
 def test_the_forward_pass_matches_the_authors(oracle):
     arrays, weights = oracle
     for index, bag in enumerate(arrays["bags"]):
-        logits, _ = DSMIL.forward(layers_of(weights), bag[None])
+        logits, _ = DSMIL.forward(layers_of(weights), bag[None], NO_PADDING)
         assert_close(logits.tiles[0], arrays["tile_logits"][index])
         assert_close(logits.attention[0], arrays["attention"][index])
         assert_close(logits.slide[0, 0], arrays["bag_logits"][index])
@@ -40,12 +42,15 @@ def test_thirty_steps_match_the_authors(oracle):
     population = Population(DSMIL, weights, 2, 5e-3, Device("cpu", torch.float64))
     for step, expected in enumerate(arrays["losses"]):
         bag, target = arrays["bags"][step % 3], arrays["labels"][step % 3]
-        logits, _ = DSMIL.forward(layers_of(population.weights), bag.expand(2, -1, -1))
+        logits, _ = DSMIL.forward(layers_of(population.weights), bag.expand(2, -1, -1), NO_PADDING)
         assert_close(
             cross_entropy(logits.slide[1], target.expand(2, -1)), expected, atol=1e-7, rtol=0
         )
         population.step(
-            bag, bag + 1, torch.tensor([1e-3, 0.7, 0, *target, 1, 1, 1], dtype=torch.float64)
+            bag,
+            bag + 1,
+            NO_PADDING,
+            torch.tensor([1e-3, 0.7, 0, *target, 1, 1, 1], dtype=torch.float64),
         )
 
 
@@ -53,7 +58,7 @@ def test_thirty_steps_match_the_authors(oracle):
 @pytest.mark.parametrize(
     ("members", "tiles", "outputs"), [(1, 1, 1), (3, 9, 1), (2, 2, 4), (2, 17, 3)]
 )
-def test_the_written_backward_pass_matches_autograd(name, members, tiles, outputs):
+def test_the_written_backward_pass_on_a_padded_bag_matches_autograd(name, members, tiles, outputs):
     torch.manual_seed(0)
     pooling, bag = POOLINGS[name], torch.randn(members, tiles, 6, dtype=torch.float64)
     weights = {
@@ -61,9 +66,13 @@ def test_the_written_backward_pass_matches_autograd(name, members, tiles, output
         for key, start in pooling.start(6, outputs, seed=0).items()
     }
     gradients = {key: torch.full_like(weight, torch.nan) for key, weight in weights.items()}
-    logits, backward = pooling.forward(layers_of(weights, gradients), bag)
-    d_slide = torch.randn_like(logits.slide)
-    expected = torch.autograd.grad(logits.slide, list(weights.values()), d_slide)
+    padding = torch.tensor([0] * tiles + [-torch.inf] * 3, dtype=torch.float64)[:, None]
+    plain, _ = pooling.forward(layers_of(weights), bag, padding[:tiles])
+    d_slide = torch.randn_like(plain.slide)
+    expected = torch.autograd.grad(plain.slide, list(weights.values()), d_slide)
     with torch.no_grad():
+        padded = torch.cat([bag, 9 * torch.randn(members, 3, 6)], 1)
+        logits, backward = pooling.forward(layers_of(weights, gradients), padded, padding)
         backward(d_slide)
+    assert_close(logits.slide, plain.slide)
     assert_close(list(gradients.values()), list(expected))

@@ -8,6 +8,8 @@ from asc_kedro.cohort.records import Task
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.mil.stage import fit_mil
 from asc_kedro.report.predictions import join, metrics_table
+from asc_kedro.runtime.runner import Runtime, stop_workers
+from asc_kedro.runtime.workers import load
 from tests.support import BINARY, planted_study, store_bag
 
 SETTINGS = MilSettings(epochs=6, seeds=1, learning_rate=3e-3, others=("abmil", "mean", "max"))
@@ -61,3 +63,19 @@ def test_streamed_bags_give_the_scores_of_resident_ones(runtime, tmp_path, monke
         folds, bags, SETTINGS, runtime.model_copy(update={"store": tmp_path / "other"})
     ).fits
     assert [fit.scores.digest for fit in streamed] == [fit.scores.digest for fit in resident]
+
+
+def test_by_default_long_work_goes_to_processes_with_the_same_scores(
+    runtime, tmp_path, monkeypatch
+):
+    _, folds, bags = planted_study(runtime)
+    here = fit_mil(folds, bags, SETTINGS, runtime).fits
+    monkeypatch.setattr(load, "cores", lambda: 2)
+    monkeypatch.setattr(load, "WORTHWHILE_SECONDS", 0)
+    monkeypatch.setattr(Runtime, "_run_here", None)
+    shared = fit_mil(
+        folds, bags, SETTINGS, runtime.model_copy(update={"store": tmp_path / "other"})
+    ).fits
+    stop_workers()
+    for own, other in zip(here, shared, strict=True):
+        np.testing.assert_allclose(own.logits()[1], other.logits()[1], atol=1e-3)

@@ -3,10 +3,11 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from asc_kedro.bags.interpolation import draw_magnitudes
+from asc_kedro.bags.interpolation import Augmentation, draw_magnitudes
 from asc_kedro.mil.dsmil import DSMIL
+from asc_kedro.mil.examples import Examples
 from asc_kedro.mil.settings import Training
-from asc_kedro.mil.trainer import Examples, plan, train
+from asc_kedro.mil.trainer import plan, train
 from asc_kedro.runtime.device import Device
 from benchmarks.baselines.dsmil import PlainDsmil, step
 from tests.support import needs_gpu
@@ -17,17 +18,19 @@ TRAINING = Training(epochs=4)
 
 
 def examples(device="cpu"):
-    generator, sizes = torch.Generator().manual_seed(0), [1, 9, 9, 30, 14]
+    generator, sizes = torch.Generator().manual_seed(0), [1, 9, 9, 33, 69]
     bags = [torch.randn(3, size, 16, generator=generator).half().to(device) for size in sizes]
-    return Examples(
-        lambda slide, view: bags[slide][view], sizes, 16, np.float32([[1], [0], [0], [1], [0]])
-    )
+    return Examples.of(bags, np.float32([[1], [0], [0], [1], [0]]))
+
+
+def within(*bounds, drift=0):
+    return Augmentation(np.array(bounds), drift=drift)
 
 
 @pytest.mark.parametrize("drift", [0, 0.5])
 def test_a_member_trains_as_it_would_alone(drift):
-    together = train(examples(), np.array([WEAK, STRONG]), 3, TRAINING, EXACT, drift=drift)
-    (alone,) = train(examples(), np.array([STRONG]), 3, TRAINING, EXACT, drift=drift)
+    together = train(examples(), within(WEAK, STRONG, drift=drift), 3, TRAINING, EXACT)
+    (alone,) = train(examples(), within(STRONG, drift=drift), 3, TRAINING, EXACT)
     assert_close(together[1], alone, atol=2e-5, rtol=0)
     assert (together[0]["query1.weight"] - alone["query1.weight"]).abs().max() > 5e-4
 
@@ -35,7 +38,7 @@ def test_a_member_trains_as_it_would_alone(drift):
 @pytest.mark.parametrize("drift", [0, 0.5])
 def test_training_matches_a_plain_loop(drift):
     data, training = examples(), Training(epochs=4, start="orthogonal")
-    (ours,) = train(data, np.array([STRONG]), 3, training, EXACT, drift=drift)
+    (ours,) = train(data, within(STRONG, drift=drift), 3, training, EXACT)
 
     def as_plain(weights):
         return {key: w[0].T if key.endswith("weight") else w[0, 0] for key, w in weights.items()}
@@ -44,7 +47,7 @@ def test_training_matches_a_plain_loop(drift):
     model.load_state_dict(as_plain(DSMIL.start(16, 1, seed=3, orthogonal=True)))
     optimiser = torch.optim.Adam(model.parameters(), 5e-4, (0.5, 0.9), weight_decay=1e-3)
     cosine = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 20)
-    schedule = plan(5, np.array([STRONG]), 3, training, drift=drift)
+    schedule = plan(5, within(STRONG, drift=drift), 3, training)
     drifts = schedule.drifts[:, 0] if drift else np.zeros((20, 2))
     assert np.abs(drifts).max(0) == pytest.approx(drift * np.array(STRONG), abs=0.1)
     for slide, view, (magnitude,), amounts in zip(
@@ -52,7 +55,7 @@ def test_training_matches_a_plain_loop(drift):
     ):
         target, own = (
             torch.tensor(data.targets[slide]),
-            [data.view(slide, v).float() for v in range(3)],
+            [data.view(slide, v)[: data.sizes[slide]].float() for v in range(3)],
         )
         moved = sum(
             float(a) * (each - own[0]).mean(0) for a, each in zip(amounts, own[1:], strict=True)
@@ -65,9 +68,7 @@ def test_training_matches_a_plain_loop(drift):
 
 
 def test_seeds_differ():
-    first, second = (
-        train(examples(), np.array([WEAK]), seed, TRAINING, EXACT)[0] for seed in (0, 1)
-    )
+    first, second = (train(examples(), within(WEAK), seed, TRAINING, EXACT)[0] for seed in (0, 1))
     assert not torch.allclose(first["query1.weight"], second["query1.weight"], atol=0.01)
 
 
@@ -81,11 +82,11 @@ def test_draws_are_uniform_over_views_and_within_bounds():
 
 @needs_gpu
 def test_replayed_graphs_train_as_the_cpu_does():
-    bounds = np.array([WEAK, STRONG])
-    on_gpu = train(examples("cuda"), bounds, 3, TRAINING, Device("cuda", torch.float32), drift=0.5)
+    bounds = within(WEAK, STRONG, drift=0.5)
+    on_gpu = train(examples("cuda"), bounds, 3, TRAINING, Device("cuda", torch.float32))
     assert_close(
         on_gpu,
-        train(examples(), bounds, 3, TRAINING, EXACT, drift=0.5),
+        train(examples(), bounds, 3, TRAINING, EXACT),
         atol=2e-4,
         rtol=0,
         check_device=False,
@@ -93,8 +94,15 @@ def test_replayed_graphs_train_as_the_cpu_does():
 
 
 def test_the_product_for_long_bags_trains_alike(monkeypatch):
-    usual = train(examples(), np.array([STRONG]), 3, TRAINING, EXACT)
+    usual = train(examples(), within(STRONG), 3, TRAINING, EXACT)
     monkeypatch.setattr("asc_kedro.mil.layers.LONG", 2)
-    assert_close(
-        train(examples(), np.array([STRONG]), 3, TRAINING, EXACT), usual, atol=2e-5, rtol=0
-    )
+    assert_close(train(examples(), within(STRONG), 3, TRAINING, EXACT), usual, atol=2e-5, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("slides", "epochs", "visits"),
+    [(3, None, 50), (100, None, 50), (250, None, 20), (900, None, 10), (900, 30, 30)],
+)
+def test_larger_cohorts_get_fewer_epochs_unless_they_are_given(slides, epochs, visits):
+    schedule = plan(slides, within(WEAK), 0, Training(epochs=epochs))
+    assert np.bincount(schedule.slides).tolist() == [visits] * slides

@@ -1,6 +1,7 @@
 """TrivialInterpolate: augmenting a bag by mixing its embeddings with those of one view."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -47,3 +48,11 @@ def draw_drifts(bounds: Floats, steps: int, rng: np.random.Generator) -> Floats:
     Shapes: bounds (members, operations); result (steps, members, operations).
     """
     return np.asarray(bounds * rng.uniform(-1, 1, (steps, 1, bounds.shape[1])), np.float32)
+
+
+class Augmentation(NamedTuple):
+    """Each member's bounds, (members, operations), how steps draw within them, and their share of drift."""
+
+    bounds: Floats
+    draw: Draw = draw_magnitudes
+    drift: float = 0

@@ -7,6 +7,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from asc_kedro.bags.padding import padded
 from asc_kedro.bags.records import Bag, Bags
 from asc_kedro.cohort.records import Fold
 from asc_kedro.runtime.device import Device, release_freed_memory
@@ -36,6 +37,7 @@ class FoldBags:
         self.fold, self.operations, self.runtime = fold, bags.operations, runtime
         self.bags: dict[str, Bag] = {slide: bags[fold.name][slide] for slide in fold.slides}
         self._held: dict[tuple[str, int | None], Tensor] = {}
+        self._means: dict[tuple[str, int], Tensor] = {}
         self._held_bytes, self._budget, self._halvings = 0, 0.0, -1
 
     @property
@@ -54,14 +56,21 @@ class FoldBags:
         return self._hold((slide, None), lambda: self._read(slide, 0))
 
     def view(self, slide: str, view: int) -> Tensor:
-        """Return a standardised view for training, in 16 bits. View 0 is the original."""
+        """Return a standardised view for training, padded and in 16 bits. View 0 is the original."""
         dtype = torch.bfloat16 if self.device.dtype == torch.bfloat16 else torch.float16
 
         def load() -> Tensor:
             limit = torch.finfo(torch.float16).max
-            return self.standardiser(self._read(slide, view)).clamp_(-limit, limit).to(dtype)
+            return padded(self.standardiser(self._read(slide, view)).clamp_(-limit, limit), dtype)
 
         return self._hold((slide, view), load)
+
+    def mean(self, slide: str, view: int) -> Tensor:
+        """Return the mean of a standardised view's tiles: (width,), in fp32."""
+        if (slide, view) not in self._means:
+            tiles = self.view(slide, view)[: self.bags[slide].summary.count]
+            self._means[slide, view] = tiles.mean(0, dtype=torch.float32)
+        return self._means[slide, view]
 
     @cached_property
     def standardiser(self) -> Standardiser:

@@ -113,6 +113,11 @@ class Fold(Record):
         return tuple(slide for pair in self.pairs for slide in pair.check)
 
     @property
+    def fitted(self) -> set[tuple[str, ...]]:
+        """The sets of slides that a method is fitted on."""
+        return {self.train, *(pair.fit for pair in self.pairs)}
+
+    @property
     def unseen(self) -> tuple[str, ...]:
         """The slides that are only ever scored."""
         return self.test + self.unlabelled

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from asc_kedro.bags.memory import FoldBags
+from asc_kedro.cohort.records import Fold
 from asc_kedro.fewshot.classifier import RetrievalClassifier, Stored, anchored, pooled
 from asc_kedro.fewshot.galleries import Draw, draw_negative, gallery_recipe, gather, select
 from asc_kedro.fewshot.records import GALLERY, TUNED, GridPoint, Retrieval, Tuned
@@ -26,6 +27,8 @@ from asc_kedro.scoring.learner import Learner, fold_identity
 from asc_kedro.stats.thresholds import f1_threshold
 
 CHECK = "check.safetensors"
+INC_STEPS = 8
+"""Tuning and scoring cost about so many training steps a slide."""
 TUNING = {"centre", "flatten", "k", "similarity", "temperature", "anchors"}
 POOLS: dict[str, Literal["mean", "max"]] = {"knn_mean": "mean", "knn_max": "max"}
 UNTUNED = {"flatten": (0,), "k": (5,), "similarity": (2.0,), "temperature": (1.0,), "anchors": 1}
@@ -52,6 +55,11 @@ class RetrievalLearner(Learner):
     @property
     def parameters(self) -> dict[str, float | str]:
         return {"gallery_slides": self.settings.slides or "auto", "preset": self.settings.preset}
+
+    def steps(self, fold: Fold) -> int:
+        return (
+            len(fold.slides) * len(fold.task.outputs) * (INC_STEPS if self.method == "inc" else 1)
+        )
 
     def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
         return {

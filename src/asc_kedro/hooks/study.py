@@ -64,7 +64,6 @@ class StudyHooks:
         from asc_kedro.hooks.closing import closing_words
 
         with self._held:
-            stop_workers()
             self._track()
             if {"cohort", "report"} <= self._results.keys():
                 self._usage.renew(self._asked)

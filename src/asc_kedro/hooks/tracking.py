@@ -139,18 +139,20 @@ def _write_due(log: "_Log", study: str, runs: list[Run]) -> None:
 
 def _create(database: Path) -> None:
     """Make the tables aside: MLflow cannot open a database whose making was cut short."""
+    with TemporaryDirectory() as local, atomic(database) as scratch:
+        _client(Path(local, DATABASE)).search_experiments()
+        shutil.copyfile(Path(local, DATABASE), scratch)
+
+
+def _client(database: Path) -> Any:
     from mlflow import MlflowClient
 
-    with TemporaryDirectory() as local, atomic(database) as scratch:
-        MlflowClient(f"sqlite:///{Path(local, DATABASE).as_posix()}").search_experiments()
-        shutil.copyfile(Path(local, DATABASE), scratch)
+    return MlflowClient(f"sqlite:///{database.as_posix()}")
 
 
 class _Log:
     def __init__(self, project: Path, study: str) -> None:
-        from mlflow import MlflowClient
-
-        self._client = client = MlflowClient(f"sqlite:///{(project / DATABASE).as_posix()}")
+        self._client = client = _client(project / DATABASE)
         experiment = client.get_experiment_by_name(study)
         if experiment and experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)

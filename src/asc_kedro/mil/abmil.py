@@ -24,7 +24,7 @@ def shapes(width: int, outputs: int) -> dict[str, Shape]:
     }
 
 
-def forward(layers: Layers, bag: Tensor) -> tuple[Logits, Backward]:
+def forward(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backward]:
     """Weigh tiles by softmax(w (tanh(V h) * sigmoid(U h))), and classify their mean.
 
     The classifier is linear, so that is the weighted mean of the tiles' logits.
@@ -33,7 +33,7 @@ def forward(layers: Layers, bag: Tensor) -> tuple[Logits, Backward]:
     tiles = layers["tile"](bag)
     content, gate = layers["content"](bag).tanh_(), layers["gate"](bag).sigmoid_()
     gated = content * gate
-    attention = layers["attend"](gated).softmax(1)
+    attention = layers["attend"](gated).add_(padding).softmax(1)
 
     def backward(d_slide: Tensor) -> None:
         layers["tile"].learn(bag, attention * d_slide)

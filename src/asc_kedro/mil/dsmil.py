@@ -29,7 +29,7 @@ def shapes(width: int, outputs: int) -> dict[str, Shape]:
     }
 
 
-def forward(layers: Layers, bag: Tensor) -> tuple[Logits, Backward]:
+def forward(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backward]:
     """Score by two heads: the bag pooled by attention, and each output's top, critical, tile.
 
     With queries q = tanh(W2 relu(W1 h)), attention is softmax(<q, q_critical> / sqrt(128)).
@@ -37,11 +37,11 @@ def forward(layers: Layers, bag: Tensor) -> tuple[Logits, Backward]:
     (members, 2, outputs).
     """
     tiles = layers["tile"](bag)
-    top, critical = tiles.max(1)
+    top, critical = (tiles + padding).max(1)
     hidden = layers["query1"](bag).relu_()
     queries = layers["query2"](hidden).tanh_()
     keys = pick(queries, critical) * SCALE
-    attention = product(queries, keys.mT).softmax(1)
+    attention = product(queries, keys.mT).add_(padding).softmax(1)
     pooled = torch.bmm(attention.mT, bag)
     joined = pooled.view(len(bag), 1, -1)
     slide = torch.cat([layers["bag"](joined), top[:, None]], 1)

@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 Step = Callable[..., None]
-"""Takes a bag, its view, and tensors whose shapes never change."""
+"""Takes a bag, its view and its padding, and tensors whose shapes never change."""
 
 
 class GraphedStep:
-    """One graph for each bag size, all on one memory pool and one pair of input buffers.
+    """One graph for each padded size, all on one memory pool and one set of input buffers.
 
     A size's first step runs as it is, which warms up what a capture may not start.
     """
@@ -20,22 +20,19 @@ class GraphedStep:
     def __init__(self, step: Step, largest: int) -> None:
         self._step, self._largest = step, largest
         self._graphs: dict[int, Any] = {}
-        self._buffers: tuple[Tensor, ...] = ()
+        self._buffers: list[Tensor] = []
         # The pools of earlier trainings stay reserved, and a capture cannot free them.
         torch.cuda.empty_cache()
         self._pool, self._stream = torch.cuda.graph_pool_handle(), _side_stream()
 
-    def __call__(self, original: Tensor, strong: Tensor, *fixed: Tensor) -> None:
-        tiles, width = original.shape
+    def __call__(self, original: Tensor, strong: Tensor, padding: Tensor, *fixed: Tensor) -> None:
+        tiles, by_tile = len(original), (original, strong, padding)
         if not self._buffers:
-            self._buffers = (
-                *original.new_empty(2, self._largest, width),
-                *map(torch.empty_like, fixed),
-            )
-        inputs = (
-            self._buffers[0][:tiles].copy_(original),
-            self._buffers[1][:tiles].copy_(strong),
-            *(buffer.copy_(each) for buffer, each in zip(self._buffers[2:], fixed, strict=True)),
+            self._buffers = [each.new_empty(self._largest, each.shape[1]) for each in by_tile]
+            self._buffers += map(torch.empty_like, fixed)
+        inputs = tuple(
+            buffer[: len(each)].copy_(each)
+            for buffer, each in zip(self._buffers, (*by_tile, *fixed), strict=True)
         )
         if self._graphs.get(tiles) is None:
             self._stream.wait_stream(torch.cuda.current_stream())

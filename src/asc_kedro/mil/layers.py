@@ -65,10 +65,14 @@ Backward = Callable[[Tensor], None]
 
 @dataclass(frozen=True)
 class Pooling:
-    """`shapes` takes a width and a number of outputs; `forward` a bag, (members, tiles, width)."""
+    """`shapes` takes a width and a number of outputs.
+
+    `forward` takes a bag, (members, tiles, width), and its padding, (tiles, 1): 0 for a tile, and
+    minus infinity for a row that must count for nothing.
+    """
 
     shapes: Callable[[int, int], dict[str, Shape]]
-    forward: Callable[[Layers, Tensor], tuple[Logits, Backward]]
+    forward: Callable[[Layers, Tensor, Tensor], tuple[Logits, Backward]]
 
     def start(self, width: int, outputs: int, seed: int, orthogonal: bool = False) -> Weights:
         """Draw one member's starting weights. The published recipe has all layers `orthogonal`."""

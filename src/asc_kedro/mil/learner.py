@@ -7,36 +7,29 @@ from pathlib import Path
 
 import numpy as np
 
-from asc_kedro.bags.interpolation import Draw, draw_magnitudes, draw_one_view
+from asc_kedro.bags.interpolation import Augmentation, draw_magnitudes, draw_one_view
 from asc_kedro.bags.memory import FoldBags, Standardiser
+from asc_kedro.cohort.records import Fold
+from asc_kedro.mil.examples import Examples
 from asc_kedro.mil.poolings import POOLINGS, MilClassifier
 from asc_kedro.mil.settings import Training
-from asc_kedro.mil.trainer import Examples, train
-from asc_kedro.runtime.arrays import Floats
+from asc_kedro.mil.trainer import train
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
 from asc_kedro.scoring.learner import UntunedLearner
 
-REVISION = 1
+REVISION = 2
 
 
 def fit_members(
     data: FoldBags,
     slides: tuple[str, ...],
-    bounds: Floats,
+    augmentation: Augmentation,
     seed: int,
     training: Training,
-    draw: Draw = draw_magnitudes,
-    drift: float = 0,
 ) -> list[MilClassifier]:
-    """Train a population on some of a fold's slides, one member for each row of `bounds`."""
-    examples = Examples(
-        view=lambda index, view: data.view(slides[index], view),
-        sizes=[data.bags[slide].summary.count for slide in slides],
-        width=data.bags[slides[0]].summary.width,
-        targets=data.fold.targets_of(slides),
-    )
-    members = train(examples, bounds, seed, training, data.device, draw, drift)
+    """Train a population on some of a fold's slides, one member for each row of bounds."""
+    members = train(Examples.among(data, slides), augmentation, seed, training, data.device)
     return [MilClassifier(POOLINGS[training.model], each, data.standardiser) for each in members]
 
 
@@ -60,7 +53,14 @@ class MilLearner(UntunedLearner):
 
     @property
     def parameters(self) -> dict[str, float | str]:
-        return {**self.training.model_dump(), **self.bounds}
+        return {
+            **self.training.model_dump(),
+            "epochs": self.training.epochs or "auto",
+            **self.bounds,
+        }
+
+    def steps(self, fold: Fold) -> int:
+        return sum(self.training.steps(len(slides)) for slides in fold.fitted)
 
     def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
         bounds = [self.reach * self.bounds.get(operation, 0.0) for operation in data.operations]
@@ -79,7 +79,9 @@ class MilLearner(UntunedLearner):
             if self.only
             else draw_magnitudes
         )
-        (member,) = fit_members(data, slides, bounds, seed, self.training, draw, self.drift)
+        (member,) = fit_members(
+            data, slides, Augmentation(bounds, draw, self.drift), seed, self.training
+        )
         tensors = {**member.weights, **vars(member.standardiser)}
         write_tensors(folder / f"{self.kind}.safetensors", tensors)
 

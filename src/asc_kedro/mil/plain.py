@@ -14,18 +14,18 @@ def shapes(width: int, outputs: int) -> dict[str, Shape]:
     return {"tile": Shape(width, outputs)}
 
 
-def mean(layers: Layers, bag: Tensor) -> tuple[Logits, Backward]:
-    tiles = layers["tile"](bag)
+def mean(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backward]:
+    tiles, shares = layers["tile"](bag), padding.T.softmax(1)
 
     def backward(d_slide: Tensor) -> None:
-        layers["tile"].learn(bag.mean(1, keepdim=True), d_slide)
+        layers["tile"].learn(shares @ bag, d_slide)
 
-    return Logits(tiles.mean(1, keepdim=True), tiles), backward
+    return Logits(shares @ tiles, tiles), backward
 
 
-def maximum(layers: Layers, bag: Tensor) -> tuple[Logits, Backward]:
+def maximum(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backward]:
     tiles = layers["tile"](bag)
-    top, critical = tiles.max(1)
+    top, critical = (tiles + padding).max(1)
 
     def backward(d_slide: Tensor) -> None:
         layers["tile"].learn(pick(bag, critical), torch.diag_embed(d_slide[:, 0]))

@@ -26,5 +26,7 @@ class MilClassifier:
     def __call__(self, features: Tensor) -> Logits:
         with torch.inference_mode():
             bag = self.standardiser(features)[None]
-            logits, _ = self.pooling.forward(layers_of(self.weights), bag)
+            logits, _ = self.pooling.forward(
+                layers_of(self.weights), bag, bag.new_zeros(len(features), 1)
+            )
         return Logits(*(part if part is None else part[0] for part in logits))  # type: ignore[arg-type]

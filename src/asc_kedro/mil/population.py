@@ -40,7 +40,12 @@ class Population:
         return self._split(self._master)
 
     def step(
-        self, original: Tensor, strong: Tensor, row: Tensor, drift: Tensor | None = None
+        self,
+        original: Tensor,
+        strong: Tensor,
+        padding: Tensor,
+        row: Tensor,
+        drift: Tensor | None = None,
     ) -> None:
         """Take one Adam step on the cross-entropy of one bag, averaged over heads and outputs.
 
@@ -55,7 +60,7 @@ class Population:
         bag = interpolate(original.to(dtype), strong.to(dtype), magnitudes.to(dtype))
         if drift is not None:
             bag.add_(drift.to(dtype)[:, None])
-        logits, backward = self._pooling.forward(self._layers, bag)
+        logits, backward = self._pooling.forward(self._layers, bag, padding)
         error = logits.slide.to(row.dtype).sigmoid().sub_(target)
         backward(error.mul_(weight).div_(error.shape[1] * outputs).to(dtype))
         self._gradient.copy_(self._working_gradient)

@@ -9,13 +9,16 @@ from asc_kedro.runtime.records import Settings
 PoolingName = Literal["dsmil", "abmil", "mean", "max"]
 
 
+STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 5000, 10, 50
+
+
 class Training(Settings):
     """What a single training depends on."""
 
     model: PoolingName = "dsmil"
     """The pooling."""
-    epochs: int = Field(default=50, ge=1)
-    """Passes over the training slides, one bag a step."""
+    epochs: int | None = Field(default=None, ge=1)
+    """Passes over the training slides, one bag a step. By default enough for 5,000 steps, within 10 and 50."""
     learning_rate: float = Field(default=5e-4, gt=0)
     """Adam's, at the start of a cosine decay."""
     weight_decay: float = Field(default=1e-3, ge=0)
@@ -24,6 +27,12 @@ class Training(Settings):
     """How classifiers start. `contrast` points the tile classifier from one class's mean to the other's."""
     standardise: bool = True
     """Scale features by the training slides' statistics. The published recipe does not."""
+
+    def epochs_on(self, slides: int) -> int:
+        return self.epochs or min(MOST_EPOCHS, max(FEWEST_EPOCHS, -(-STEPS // slides)))
+
+    def steps(self, slides: int) -> int:
+        return slides * self.epochs_on(slides)
 
 
 class MilSettings(Training):

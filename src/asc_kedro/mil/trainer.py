@@ -1,13 +1,15 @@
 """Training populations with TrivialInterpolate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from asc_kedro.bags.interpolation import Draw, draw_drifts, draw_magnitudes
+from asc_kedro.bags.interpolation import Augmentation, draw_drifts
+from asc_kedro.bags.padding import padded_size, paddings
+from asc_kedro.mil.examples import Examples
 from asc_kedro.mil.graphs import GraphedStep
 from asc_kedro.mil.layers import Weights
 from asc_kedro.mil.poolings import POOLINGS
@@ -25,27 +27,6 @@ TINY_STEP = 30_000
 
 
 @dataclass(frozen=True)
-class Examples:
-    """Slides to fit on. `view(slide, view)` gives (tiles, width), view 0 being the original."""
-
-    view: Callable[[int, int], Tensor]
-    sizes: list[int]
-    width: int
-    targets: Floats
-    _means: dict[tuple[int, int], Tensor] = field(default_factory=dict)
-
-    def mean(self, slide: int, view: int) -> Tensor:
-        if (slide, view) not in self._means:
-            self._means[slide, view] = self.view(slide, view).mean(0, dtype=torch.float32)
-        return self._means[slide, view]
-
-    def moves(self, slide: int, operations: int) -> Tensor:
-        """How far each operation moves the bag's mean: (operations, width)."""
-        means = torch.stack([self.mean(slide, view) for view in range(1 + operations)])
-        return means[1:] - means[0]
-
-
-@dataclass(frozen=True)
 class Schedule:
     """For each step: the slide, its view, each member's magnitude, the learning rate, and any drifts."""
 
@@ -56,17 +37,11 @@ class Schedule:
     drifts: Floats | None = None
 
 
-def plan(
-    slides: int,
-    bounds: Floats,
-    seed: int,
-    training: Training,
-    draw: Draw = draw_magnitudes,
-    drift: float = 0,
-) -> Schedule:
+def plan(slides: int, augmentation: Augmentation, seed: int, training: Training) -> Schedule:
     """Draw a whole training. The seed alone decides the order and the draws that members share."""
+    bounds, draw, drift = augmentation
     order, draws = np.random.default_rng(seed).spawn(2)
-    visits = np.concatenate([order.permutation(slides) for _ in range(training.epochs)])
+    visits = np.concatenate([order.permutation(slides) for _ in range(training.epochs_on(slides))])
     decay = (1 + np.cos(np.pi * np.arange(len(visits)) / len(visits))) / 2
     views, magnitudes = draw(bounds, len(visits), draws)
     drifts = draw_drifts(drift * bounds, len(visits), draws) if drift else None
@@ -74,15 +49,10 @@ def plan(
 
 
 def train(
-    examples: Examples,
-    bounds: Floats,
-    seed: int,
-    training: Training,
-    device: Device,
-    draw: Draw = draw_magnitudes,
-    drift: float = 0,
+    examples: Examples, augmentation: Augmentation, seed: int, training: Training, device: Device
 ) -> list[Weights]:
-    """Train one member for each row of `bounds`, (members, operations), as it would train alone."""
+    """Train one member for each row of bounds, as it would train alone."""
+    bounds = augmentation.bounds
     if not device.is_gpu and len(bounds) * np.mean(examples.sizes) * examples.width < TINY_STEP:
         device = Device(device.name)
     pooling = POOLINGS[training.model]
@@ -92,10 +62,12 @@ def train(
         start["tile.weight"] = contrast(examples)[None]
     groups = np.array_split(bounds, -(-len(bounds) // members_at_once(examples, device)))
     members = []
-    with progress("Training", len(groups) * training.epochs * len(examples.sizes)) as advance:
+    with progress("Training", len(groups) * training.steps(len(examples.sizes))) as advance:
         for group in groups:
             population = Population(pooling, start, len(group), training.weight_decay, device)
-            schedule = plan(len(examples.sizes), group, seed, training, draw, drift)
+            schedule = plan(
+                len(examples.sizes), augmentation._replace(bounds=group), seed, training
+            )
             follow(schedule, population, examples, device, advance)
             weights = population.weights
             members += [
@@ -117,14 +89,16 @@ def follow(
     table = np.hstack([schedule.rates[:, None], schedule.magnitudes, by_slide[schedule.slides]])
     rows = torch.from_numpy(table).to(device.name, torch.promote_types(device.dtype, torch.float32))
     views = np.where(schedule.magnitudes.any(1), schedule.views, 0).tolist()
-    step = GraphedStep(population.step, max(examples.sizes)) if device.is_gpu else population.step
+    padding, largest = paddings(examples.sizes, device), padded_size(max(examples.sizes))
+    step = GraphedStep(population.step, largest) if device.is_gpu else population.step
     if schedule.drifts is not None:
         drifts = torch.from_numpy(schedule.drifts).to(device.name)
         moves = [examples.moves(slide, drifts.shape[2]) for slide in range(len(examples.sizes))]
     for index, (slide, view) in enumerate(zip(schedule.slides.tolist(), views, strict=True)):
         original = examples.view(slide, 0)
         drift = () if schedule.drifts is None else (drifts[index] @ moves[slide],)
-        step(original, examples.view(slide, view) if view else original, rows[index], *drift)
+        strong = examples.view(slide, view) if view else original
+        step(original, strong, padding[slide], rows[index], *drift)
         advance(1)
 
 
@@ -138,7 +112,9 @@ def contrast(examples: Examples) -> Tensor:
     means = torch.stack([examples.mean(slide, 0) for slide in slides])
     signs = (2 * examples.targets - 1) * balancing_weights(examples.targets)
     direction = means.T @ means.new_tensor(signs)
-    projected = torch.cat([examples.view(slide, 0).float() @ direction for slide in slides])
+    projected = torch.cat(
+        [examples.view(slide, 0)[: examples.sizes[slide]].float() @ direction for slide in slides]
+    )
     return (direction / projected.std(0).clamp(min=1e-6)).cpu()
 
 

@@ -7,8 +7,10 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.bags.interpolation import Augmentation
 from asc_kedro.cohort.records import Folds
 from asc_kedro.encoders.embedding import Embedder
 from asc_kedro.encoders.records import WEIGHTS, Encoder
@@ -16,12 +18,18 @@ from asc_kedro.encoders.sampling import split_tiles
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.encoders.stage import fetch_encoder, needs_encoder
 from asc_kedro.encoders.training.plan import plan_training
+from asc_kedro.mil.examples import Examples
+from asc_kedro.mil.learner import MilLearner
 from asc_kedro.mil.settings import MilSettings
-from asc_kedro.mil.trainer import Examples, train
+from asc_kedro.mil.trainer import train
 from asc_kedro.runtime.progress import duration, quiet_bars
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
+from asc_kedro.runtime.workers.load import Load
+from asc_kedro.runtime.workers.processes import visible_gpus
+from asc_kedro.scoring.learner import bags_held
 from asc_kedro.search.settings import SearchSettings
+from asc_kedro.search.stage import trial_steps
 from asc_kedro.slides.records import Tiles
 
 TEXT = "forecast.txt"
@@ -66,19 +74,16 @@ def _write(study: Study, start: Entry | None, runtime: Runtime, folder: Path) ->
             width = next(iter(study.tiles.imported.values())).facts.width
         _training(study, width, runtime, seconds, searched=bool(start and study.augment.operations))
     parts = ", ".join(f"{name} {duration(own)}" for name, own in seconds.items())
-    where = "this machine" if runtime.executor == "local" else "one worker"
+    where = "this machine" if runtime.is_local else "one worker"
     (folder / TEXT).write_text(
         f"From nothing, the rest takes roughly {duration(sum(seconds.values()))} on {where} "
-        f"({parts}) and {max(0.1, disk / 2**30):.1f} GiB of disk.{_advice(start, runtime)}"
+        f"({parts}) and {max(0.1, disk / 2**30):.1f} GiB of disk.{_advice(runtime)}"
     )
 
 
-def _advice(start: Entry | None, runtime: Runtime) -> str:
-    """Embedding fills a CPU's cores from one process, but MIL and further GPUs need workers."""
-    workers = runtime.model_copy(update={"executor": "processes"}).parallel
-    if runtime.executor != "local" or workers == 1 or (start and not runtime.hardware.is_gpu):
-        return ""
-    return f" To share it among {workers} workers, set runtime.executor=processes."
+def _advice(runtime: Runtime) -> str:
+    gpus = len(visible_gpus()) if runtime.is_local and runtime.hardware.is_gpu else 0
+    return f" To share it among {gpus} GPUs, set runtime.executor=processes." if gpus > 1 else ""
 
 
 def _embedding(
@@ -116,35 +121,33 @@ def _embedding(
 def _training(
     study: Study, width: int, runtime: Runtime, seconds: dict[str, float], searched: bool
 ) -> None:
-    import torch
-
-    folds, device = study.folds.folds, runtime.hardware
+    folds, mil, search = study.folds.folds, study.mil, study.search
     size = int(np.mean([study.tiles.count(slide) for slide in folds[0].train]))
-    bag = torch.randn(size, width, device=device.name).half()
-    steps = 4 if size > 2000 and not device.is_gpu else 64
-    examples = Examples(
-        lambda slide, view: bag, [size] * steps, width, np.resize([0.0, 1], (steps, 1))
-    )
-    training = study.mil.training.model_copy(update={"epochs": 1, "start": "zero"})
+    bag = torch.randn(1, size, width, device=runtime.hardware.name).half()
+    count = 4 if size > 2000 and not runtime.hardware.is_gpu else 64
+    examples = Examples.of([bag] * count, np.resize([0.0, 1], (count, 1)))
+    training = mil.training.model_copy(update={"epochs": 1, "start": "zero"})
 
-    def step_seconds(members: int) -> float:
-        return _timed(lambda: train(examples, np.zeros((members, 0)), 0, training, device)) / steps
+    def stage_seconds(jobs: int, steps: int, members: int, fixed: float = 0) -> float:
+        load = Load(
+            jobs, steps, size * width, bags_held(folds[0], searched * len(study.augment.operations))
+        )
+        workers = runtime.under(load).parallel if runtime.is_local else 1
+        plain, threads = Augmentation(np.zeros((members, 0))), torch.get_num_threads()
+        torch.set_num_threads(max(1, threads // workers))
+        try:
+            pace = _timed(lambda: train(examples, plain, 0, training, runtime.hardware))
+        finally:
+            torch.set_num_threads(threads)
+        return (pace * steps / count / members + fixed) / workers
 
-    fitted = sum(
-        len(own) for fold in folds for own in {fold.train, *(pair.fit for pair in fold.pairs)}
-    )
-    seconds["MIL"] = (
-        step_seconds(1)
-        * study.mil.epochs
-        * fitted
-        * study.mil.seeds
-        * (len({study.mil.model, *study.mil.others}) + 2 * searched)
-    )
+    fits = mil.seeds * (len({mil.model, *mil.others}) + 2 * searched)
+    steps = sum(MilLearner(mil.model, mil.training).steps(fold) for fold in folds)
+    seconds["MIL"] = stage_seconds(fits * len(folds), fits * steps, 1)
     if searched:
-        search = study.search
-        visits = study.mil.epochs * sum(len(p.fit) for fold in folds for p in fold.pairs)
-        trial = step_seconds(search.batch) * visits / search.batch + PROPOSAL_SECONDS * len(folds)
-        seconds["search"] = search.trials * trial
+        steps = search.trials * sum(trial_steps(fold, mil) for fold in folds)
+        proposing = PROPOSAL_SECONDS * search.trials * len(folds)
+        seconds["search"] = stage_seconds(len(folds), steps, search.batch, proposing)
 
 
 def _timed(work: Callable[[], object]) -> float:

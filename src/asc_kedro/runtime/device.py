@@ -54,7 +54,7 @@ def choose_device(name: str = "auto", precision: str = "auto") -> Device:
         )
     if name == "cpu":
         _keep_freed_memory()
-        # oneDNN compiles a kernel for each bag size, and by default keeps too few for a cohort.
+        # oneDNN compiles a kernel for each padded size and layer, and by default keeps too few.
         os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
     bf16 = _has_native_bf16(name) if precision == "auto" else precision == "bf16"
     return Device(name, torch.bfloat16 if bf16 else torch.float32)

@@ -24,13 +24,17 @@ SHARERS = "ASC_KEDRO_SHARERS"
 _halvings = 0
 
 
-def free_memory() -> int:
-    """Count free bytes of main memory, within any container or SLURM limit."""
-    limits = [*_cgroup_limits()]
+def total_memory() -> int:
+    """Count the bytes of main memory, within any container or SLURM limit."""
+    limits = [psutil.virtual_memory().total, *_cgroup_limits()]
     if megabytes := int(os.environ.get("SLURM_MEM_PER_NODE", 0)):
         limits.append(megabytes * 2**20)
-    used = psutil.Process().memory_info().rss
-    return max(0, int(min([psutil.virtual_memory().available, *(each - used for each in limits)])))
+    return int(min(limits))
+
+
+def free_memory() -> int:
+    left = total_memory() - psutil.Process().memory_info().rss
+    return max(0, int(min(psutil.virtual_memory().available, left)))
 
 
 def halvings() -> int:

@@ -18,6 +18,7 @@ from asc_kedro.runtime.progress import progress
 from asc_kedro.runtime.records import Settings
 from asc_kedro.runtime.store import Entry, Job, Store
 from asc_kedro.runtime.workers.launcher import Launcher
+from asc_kedro.runtime.workers.load import Load
 from asc_kedro.runtime.workers.pool import Pool
 from asc_kedro.runtime.workers.processes import Processes, visible_gpus
 from asc_kedro.runtime.workers.settings import SlurmSettings
@@ -39,8 +40,8 @@ class Runtime(Settings):
     """`auto` takes a GPU if there is one."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """Of products in training and embedding. `auto` takes bf16 where it is native."""
-    executor: Literal["local", "processes", "slurm"] = "local"
-    """Run jobs in this process, in one process for each GPU, or on a SLURM cluster."""
+    executor: Literal["auto", "local", "processes", "slurm"] = "auto"
+    """Where jobs run. `auto` is `local`, but gives long MIL and INC stages on a CPU several processes."""
     workers: int | None = Field(default=None, ge=1, le=1000)
     """The most at once. By default 4 on SLURM; else one for each GPU, or without any, for each core."""
     slurm: SlurmSettings = SlurmSettings()
@@ -53,6 +54,18 @@ class Runtime(Settings):
     def here(self) -> "Runtime":
         """The same store, for jobs too light to send to workers."""
         return self.model_copy(update={"executor": "local"})
+
+    @property
+    def is_local(self) -> bool:
+        return self.executor in ("auto", "local")
+
+    def under(self, load: Load) -> "Runtime":
+        """Settle `auto` for a stage whose jobs cannot each fill a CPU."""
+        if self.executor != "auto" or self.hardware.is_gpu:
+            return self
+        if (workers := min(load.workers, self.workers or load.jobs)) <= 1:
+            return self
+        return self.model_copy(update={"executor": "processes", "workers": workers})
 
     @property
     def hardware(self) -> "Device":
@@ -83,7 +96,7 @@ class Runtime(Settings):
     @property
     def parallel(self) -> int:
         """The most jobs that run at once."""
-        return 1 if self.executor == "local" else self._launcher().size
+        return 1 if self.is_local else self._launcher().size
 
     def attempt_all(self, jobs: Iterable[Job], description: str) -> list[Entry | UserError]:
         """Run the jobs that are not stored yet. One that fails does not stop the others.
@@ -99,7 +112,7 @@ class Runtime(Settings):
                 if results[job.key] is None:
                     pending.append(job)
         if pending:
-            run = self._run_here if self.executor == "local" or in_worker() else self._send
+            run = self._run_here if self.is_local or in_worker() else self._send
             with progress(description, len(results), len(results) - len(pending)) as advance:
                 for job, ending in run(pending):
                     results[job.key] = ending
@@ -137,6 +150,7 @@ class Runtime(Settings):
 
     def _send(self, pending: deque[Job]) -> Iterator[tuple[Job, Entry | UserError]]:
         if (key := self.model_dump_json()) not in _pools:
+            stop_workers()
             _pools[key] = Pool(self._launcher(), self.artifacts)
         try:
             yield from _pools[key].run(pending)

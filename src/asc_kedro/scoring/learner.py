@@ -17,6 +17,7 @@ from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
+from asc_kedro.runtime.workers.load import Load
 from asc_kedro.scoring.records import LOGITS, MODEL, Fit
 
 
@@ -46,6 +47,10 @@ class Learner(ABC):
     def parameters(self) -> dict[str, float | str]:
         """What to show of the settings."""
         return {}
+
+    def steps(self, fold: Fold) -> int:
+        """Say roughly what a fit costs, in training steps."""
+        return len(fold.slides)
 
     @abstractmethod
     def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
@@ -99,22 +104,23 @@ def fit_all(
     standardise: bool = True,
 ) -> tuple[Fit, ...]:
     """Run each fold's learners with their seeds. One fold at a time is in memory."""
-    asked = []
+    planned = [(fold, list(learners)) for fold, learners in work]
+    asked = [(learner, fold, seed) for fold, own in planned for learner, seed in own]
+    costs = [(fold, learner.steps(fold)) for learner, fold, _ in asked]
 
     def jobs() -> Iterator[Job]:
-        for fold, learners in work:
+        for fold, learners in planned:
             data = FoldBags(fold, bags, runtime, standardise)
             slides = digest([fold_identity(data), data.identity(fold.unseen, labelled=False)])
             for learner, seed in learners:
-                asked.append((learner, fold.name, seed))
                 inputs = {**learner.recipe(data, seed), "kind": learner.kind, "fold": slides}
                 yield Job("scores", 1, inputs, partial(_learn_and_score, learner, data, seed))
 
-    entries = runtime.fetch_all(jobs(), description)
+    entries = runtime.under(load_of(costs, bags)).fetch_all(jobs(), description)
     return tuple(
         Fit(
             method=learner.method,
-            fold=fold,
+            fold=fold.name,
             seed=seed,
             kind=learner.kind,
             model=Entry.read(entry.folder / MODEL, runtime.artifacts.root),
@@ -123,6 +129,24 @@ def fit_all(
         )
         for (learner, fold, seed), entry in zip(asked, entries, strict=True)
     )
+
+
+def load_of(costs: Sequence[tuple[Fold, int]], bags: Bags) -> Load:
+    """Describe a stage from each job's fold, and its cost in training steps."""
+    if not costs:
+        return Load(jobs=0, steps=0, values=0, held=0)
+    fold = costs[0][0]
+    summaries = [bags[fold.name][slide].summary for slide in fold.slides]
+    return Load(
+        jobs=len(costs),
+        steps=sum(steps for _, steps in costs),
+        values=float(np.mean([own.count * own.width for own in summaries])),
+        held=bags_held(fold, len(bags.operations)),
+    )
+
+
+def bags_held(fold: Fold, operations: int) -> int:
+    return len(fold.slides) + (1 + operations) * len(fold.train)
 
 
 def fold_identity(data: FoldBags) -> list[object]:

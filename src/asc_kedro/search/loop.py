@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from asc_kedro.bags.interpolation import Augmentation
 from asc_kedro.bags.memory import FoldBags
 from asc_kedro.mil.learner import fit_members
 from asc_kedro.mil.settings import Training
@@ -57,15 +58,8 @@ def validation_loss(
 
     Every trial has the same seed, so two trials differ by their bounds alone.
     """
-    logits = []
+    augmentation, logits = Augmentation(settings.reach * bounds, drift=settings.drift), []
     for pair in data.fold.pairs:
-        members = fit_members(
-            data,
-            pair.fit,
-            settings.reach * bounds,
-            FIRST_SEED + settings.seed,
-            training,
-            drift=settings.drift,
-        )
+        members = fit_members(data, pair.fit, augmentation, FIRST_SEED + settings.seed, training)
         logits.append(np.stack([score(member, data, pair.check) for member in members], 1))
     return balanced_loss(np.concatenate(logits), data.fold.targets_of(data.fold.check))

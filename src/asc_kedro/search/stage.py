@@ -15,7 +15,7 @@ from asc_kedro.mil.learner import MilLearner, training_recipe
 from asc_kedro.mil.settings import MilSettings, Training
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Job
-from asc_kedro.scoring.learner import Learner, fit_all, fold_identity
+from asc_kedro.scoring.learner import Learner, fit_all, fold_identity, load_of
 from asc_kedro.scoring.records import Fit, Fits
 from asc_kedro.search.loop import search, validation_loss
 from asc_kedro.search.records import TRIALS, Search, Searches, Selection
@@ -38,9 +38,15 @@ def search_folds(
             compute = partial(_search_fold, data, mil.training, settings)
             yield Job("search", 1, inputs, compute, resumable=True)
 
-    entries = runtime.fetch_all(jobs(), "Searching folds") if bags.operations else []
+    costs = [(fold, settings.trials * trial_steps(fold, mil)) for fold in folds.folds]
+    shared = runtime.under(load_of(costs, bags))
+    entries = shared.fetch_all(jobs(), "Searching folds") if bags.operations else []
     found = zip(folds.folds, entries, strict=False)
     return Searches(folds={fold.name: Search.read(entry.folder / TRIALS) for fold, entry in found})
+
+
+def trial_steps(fold: Fold, training: Training) -> int:
+    return sum(training.steps(len(pair.fit)) for pair in fold.pairs)
 
 
 def retrain(
