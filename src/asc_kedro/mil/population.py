@@ -57,7 +57,10 @@ class Population:
         rate, magnitudes, target, weight = row.split_with_sizes(
             [1, self._members, outputs, outputs]
         )
-        bag = interpolate(original.to(dtype), strong.to(dtype), magnitudes.to(dtype))
+        if strong is original and drift is None:
+            bag = original.to(dtype).expand(self._members, -1, -1).contiguous()
+        else:
+            bag = interpolate(original.to(dtype), strong.to(dtype), magnitudes.to(dtype))
         if drift is not None:
             bag.add_(drift.to(dtype)[:, None])
         logits, backward = self._pooling.forward(self._layers, bag, padding)
