@@ -1,6 +1,7 @@
 """Noticing a slide that is unlike anything a model was fitted on."""
 
 import numpy as np
+import torch
 from scipy.spatial.distance import cdist
 
 from asc_kedro.runtime.arrays import Floats
@@ -14,8 +15,9 @@ class Reference:
     def __init__(self, means: Floats) -> None:
         self._scale = means.std(0) + 0.1 * means.std(0).mean() + 1e-12
         self._known, self._typical = means / self._scale, means.mean(0)
-        apart = cdist(self._known, self._known)
-        self._loneliest = max(np.sort(apart, axis=1)[:, 1].max(), 1e-12)
+        known = torch.from_numpy(self._known).double()
+        apart = (torch.cdist(part, known).kthvalue(2).values for part in known.split(512))
+        self._loneliest = max(1e-12, *(float(part.max()) for part in apart))
         self._least_aligned = min(map(self._alignment, means))
 
     def novelty(self, mean: Floats) -> float:
