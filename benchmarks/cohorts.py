@@ -5,12 +5,14 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import h5py
 import numpy as np
+import psutil
 
 from asc_kedro.augment.settings import PUBLISHED
 
@@ -70,13 +72,17 @@ def program(name: str, *arguments: object) -> list[str]:
 
 
 def kedro_run(project: Path, *arguments: str) -> Cost:
-    """Time the command, and take its peak of main memory."""
-    began, log = time.perf_counter(), project / "run.log"
+    """Time the command, and take the peak of main memory that it and its workers hold together."""
+    began, log, peak = time.perf_counter(), project / "run.log", 0
     with log.open("w") as file:
-        run = subprocess.Popen(
+        run = psutil.Popen(
             program("kedro", "run", *arguments), cwd=project, stdout=file, stderr=file
         )
-        _, status, usage = os.wait4(run.pid, 0)
+        while not (ending := os.wait4(run.pid, os.WNOHANG))[0]:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(each.memory_info().rss for each in (run, *run.children())))
+            time.sleep(0.2)
+    _, status, usage = ending
     if status:
         raise RuntimeError(log.read_text())
-    return Cost(time.perf_counter() - began, usage.ru_maxrss / 2**20)
+    return Cost(time.perf_counter() - began, max(peak, 1024 * usage.ru_maxrss) / 2**30)

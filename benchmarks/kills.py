@@ -19,8 +19,9 @@ from benchmarks.cohorts import kedro_run, program
 PARAMS = (
     "cohort.demo.slides=20,backbone.model=test_vit,backbone.pretrained=false,backbone.input_size=32,"
     "backbone.steps=30,backbone.consistency_tiles=8,augment.operations=[Rotate,Color,Hue],"
-    "mil.epochs=20,search.trials=24,search.initial_trials=8,search.batch=4"
+    "mil.epochs=240,mil.seeds=8,search.trials=16,search.initial_trials=8,search.batch=4"
 )
+"""MIL is long enough to go to worker processes, and the rest stays in the driver."""
 
 
 def project(folder: Path) -> Path:

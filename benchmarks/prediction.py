@@ -13,6 +13,7 @@ from asc_kedro.api import predict
 from asc_kedro.cohort.synthetic import paint, write_slide
 from asc_kedro.encoders.bagging import Request, make_bags
 from asc_kedro.model.model import Model
+from asc_kedro.model.opening import read_card
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.slides.records import Source
 from asc_kedro.slides.stage import tile_slides
@@ -20,8 +21,8 @@ from benchmarks.timing import seconds
 
 
 def main(folder: Path) -> None:
-    model = Model(folder, Runtime())
-    tiles, nothing = model.card.tiles, np.zeros((4 * model.card.tiles.size,) * 2, bool)
+    tiles = read_card(folder).tiles
+    nothing = np.zeros((4 * tiles.size,) * 2, bool)
 
     def embed() -> None:
         with TemporaryDirectory() as store:
@@ -30,6 +31,7 @@ def main(folder: Path) -> None:
             make_bags([Request(model.encoder, "s")], tiled, runtime)
 
     with TemporaryDirectory() as scratch:
+        model = Model(folder, Runtime(store=Path(scratch, "store")))
         pixels = np.tile(paint(~nothing, nothing, nothing, np.random.default_rng(0)), (8, 8, 1))
         write_slide(path := Path(scratch, "slide.tif"), pixels, tiles.mpp)
         embedding = seconds(embed, 2)

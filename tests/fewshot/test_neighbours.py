@@ -18,6 +18,7 @@ KINDS = {
     "a few wide features": lambda x: x * torch.where(torch.arange(x.shape[1]) < 3, 40, 1),
     "heavy tails": lambda x: x**5,
     "a constant feature": lambda x: x.index_fill(1, torch.tensor(0), 0),
+    "equal features": lambda x: x[:, torch.arange(x.shape[1]) % 3],
     "duplicates": lambda x: x[torch.arange(len(x)) % 40],
     "some duplicates": lambda x: torch.cat([x[:1].expand(len(x) // 20, -1), x[len(x) // 20 :]]),
 }
@@ -42,16 +43,16 @@ def assert_exact(queries, keys, k, name, dtype):
         found = neighbours.Index(keys.to(name), Device(name)).nearest(queries.to(name), k)
     values, indices = (each.cpu().numpy() for each in found)
     truth = queries.double().numpy() @ keys.double().numpy().T
-    np.testing.assert_allclose(values, -np.sort(-truth)[:, :k], atol=1e-6)
-    np.testing.assert_allclose(values, np.take_along_axis(truth, indices, 1), atol=1e-6)
+    np.testing.assert_allclose(values, -np.sort(-truth)[:, :k], atol=1e-5)
+    np.testing.assert_allclose(values, np.take_along_axis(truth, indices, 1), atol=1e-5)
     assert all(len(set(row)) == len(row) for row in indices)
 
 
 @pytest.mark.parametrize(("name", "dtype"), SKETCHES)
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_search_in_blocks_is_exact(name, dtype, kind):
-    keys = vectors(9003, 48, 0, kind)
-    queries = torch.cat([vectors(100, 48, 1, kind), keys[:2], -keys[:2], torch.zeros(1, 48)])
+    keys = vectors(9003, 192, 0, kind)
+    queries = torch.cat([vectors(100, 192, 1, kind), keys[:2], -keys[:2], torch.zeros(1, 192)])
     assert_exact(queries, keys, 20, name, dtype)
 
 

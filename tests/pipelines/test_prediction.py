@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+import torch
 from PIL import Image
 
 from asc_kedro.api import predict
+from asc_kedro.model.model import Model
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.runner import Runtime, stop_workers
 from tests.support import TINY_STUDY, command, kedro, new_project, write_h5
@@ -102,6 +104,22 @@ def test_workers_and_a_model_too_large_to_hold_give_the_same_scores(study, tmp_p
     stop_workers()
     monkeypatch.setattr("asc_kedro.model.model.LOADED_SIZE", 2**60)
     pd.testing.assert_frame_equal(predict(model, table), shared, atol=0.01)
+
+
+def test_a_model_that_is_replaced_while_in_use_scores_as_it_was_opened(study, tmp_path, runtime):
+    folder = shutil.copytree(study[1] / "model", tmp_path / "model")
+    features = np.random.default_rng(0).normal(size=(9, 64)).astype(np.float16)
+    expected = Model(folder, runtime).score(features)
+    opened = Model(folder, runtime.model_copy(update={"store": tmp_path / "other"}))
+    shutil.rmtree(folder)
+    assert np.array_equal(opened.score(features).tiles, expected.tiles)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")
+def test_a_missing_gpu_fails_the_whole_prediction(study, tmp_path):
+    path = write_h5(tmp_path / "a.h5", {"features": np.ones((9, 64))}, {})
+    with pytest.raises(UserError, match="finds no GPU"):
+        predict(study[1] / "model", path, runtime=Runtime(store=tmp_path, device="cuda"))
 
 
 def test_a_damaged_model_is_refused(study, tmp_path):

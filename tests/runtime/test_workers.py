@@ -93,6 +93,13 @@ def test_workers_that_cannot_start_end_in_a_message(pooled, monkeypatch):
         pooled.fetch_all(jobs(print, 1), "")
 
 
+def test_a_file_in_the_project_does_not_shadow_a_workers_module(pooled, tmp_path, monkeypatch):
+    (tmp_path / "random.py").write_text("raise SystemExit")
+    monkeypatch.chdir(tmp_path)
+    (entry,) = pooled.fetch_all(jobs(lambda x, folder: (folder / "done").touch(), 1), "")
+    assert (entry.folder / "done").exists()
+
+
 def test_sbatch_options_can_be_replaced_and_removed():
     settings = SlurmSettings(options={"mem": False, "mem-per-gpu": "9G", "gres": "gpu:a100:1"})
     options = sbatch_options(settings, gpu=True)

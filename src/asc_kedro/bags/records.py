@@ -1,8 +1,11 @@
 """Stored bags, by fold and slide."""
 
 from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
 
 from asc_kedro.bags.hdf5 import read_datasets
+from asc_kedro.cohort.records import Fold
 from asc_kedro.runtime.arrays import Floats, Integers
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
@@ -45,6 +48,18 @@ class Bag(Record):
         return read_datasets(self.path, ["coords"]).get("coords")
 
 
+class BagSize(NamedTuple):
+    """A fold's average bag."""
+
+    tiles: float
+    width: int
+    operations: int
+
+    @property
+    def values(self) -> float:
+        return self.tiles * self.width
+
+
 class Bags(Record):
     """`sets[folds[name]][slide]` is a slide's bag. Folds that share an encoder share a set."""
 
@@ -55,3 +70,8 @@ class Bags(Record):
 
     def __getitem__(self, fold: str) -> dict[str, Bag]:
         return self.sets[self.folds[fold]]
+
+    def size(self, fold: Fold) -> BagSize:
+        summaries = [self[fold.name][slide].summary for slide in fold.slides]
+        tiles = fmean(summary.count for summary in summaries)
+        return BagSize(tiles, summaries[0].width, len(self.operations))

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from asc_kedro.bags.memory import FoldBags
+from asc_kedro.bags.records import BagSize
 from asc_kedro.cohort.records import Fold
 from asc_kedro.fewshot.classifier import RetrievalClassifier, Stored, anchored, pooled
 from asc_kedro.fewshot.galleries import Draw, draw_negative, gallery_recipe, gather, select
@@ -23,12 +24,15 @@ from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.runtime.tensors import write_tensors
+from asc_kedro.runtime.workers.load import Load
 from asc_kedro.scoring.learner import Learner, fold_identity
 from asc_kedro.stats.thresholds import f1_threshold
 
 CHECK = "check.safetensors"
 INC_STEPS = 8
 """Tuning and scoring cost about so many training steps a slide."""
+GALLERY_COPIES = 4
+"""A gallery in use is held as stored, in fp32 and as a sketch."""
 TUNING = {"centre", "flatten", "k", "similarity", "temperature", "anchors"}
 POOLS: dict[str, Literal["mean", "max"]] = {"knn_mean": "mean", "knn_max": "max"}
 UNTUNED = {"flatten": (0,), "k": (5,), "similarity": (2.0,), "temperature": (1.0,), "anchors": 1}
@@ -56,9 +60,13 @@ class RetrievalLearner(Learner):
     def parameters(self) -> dict[str, float | str]:
         return {"gallery_slides": self.settings.slides or "auto", "preset": self.settings.preset}
 
-    def steps(self, fold: Fold) -> int:
-        return (
-            len(fold.slides) * len(fold.task.outputs) * (INC_STEPS if self.method == "inc" else 1)
+    def cost(self, fold: Fold, size: BagSize) -> Load:
+        outputs = len(fold.task.outputs)
+        gallery = min(len(fold.train), 2 * self.settings.max_tiles / size.tiles)
+        return Load(
+            steps=len(fold.slides) * outputs * (INC_STEPS if self.method == "inc" else 1),
+            values=size.values,
+            held=len(fold.slides) + GALLERY_COPIES * (1 + outputs) * gallery,
         )
 
     def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:

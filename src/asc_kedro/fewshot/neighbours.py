@@ -34,7 +34,7 @@ class Index:
 
         Shapes: queries (tiles, width), in fp32; both results (tiles, min(k, count)).
         """
-        parts = queries.tensor_split(-(-len(queries) // reduced(self._rows)))
+        parts = queries.tensor_split(1 + len(queries) // reduced(self._rows))
         values, indices, start = queries[:, :0], queries[:, :0].long(), 0
         for block in self._blocks:
             found = (block.nearest(part, min(k, len(block.keys))) for part in parts)
@@ -55,9 +55,9 @@ class _Block:
         affordable = len(self.keys) // KEYS_PER_CANDIDATE
         large = len(queries) * self.keys.numel() >= SMALL_PRODUCT
         if self._rough and large and 2 * k <= affordable:
-            rows, columns = self._candidates(queries, k)
-            if len(rows) <= affordable * len(queries):
-                return _best_of(queries, self.keys, rows, columns, k)
+            pairs = self._candidates(queries, k, affordable * len(queries))
+            if pairs is not None:
+                return _best_of(queries, self.keys, *pairs, k)
         return _top(queries @ self.keys.T, k)
 
     @cached_property
@@ -65,7 +65,7 @@ class _Block:
         assert self._rough
         return Sketch(self.keys, self._rough, LARGEST_GROUP)
 
-    def _candidates(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    def _candidates(self, queries: Tensor, k: int, most: int) -> tuple[Tensor, Tensor] | None:
         """List, by query, the pairs of query and key that rounding could put among the k best.
 
         The k-th best of some groups' maxima is a floor under the k best scores, and cheap to find.
@@ -76,7 +76,10 @@ class _Block:
         maxima = groups.amax(1)
         floor = self._sketch.lowered(maxima.topk(k, sorted=False).values.amin(1), doubt)[:, None]
         rows, group = (maxima >= floor).nonzero(as_tuple=True)
-        pair, member = (groups[rows, :, group] >= floor[rows]).nonzero(as_tuple=True)
+        near = groups[rows, :, group] >= floor[rows]
+        if near.count_nonzero() > most:
+            return None
+        pair, member = near.nonzero(as_tuple=True)
         return rows[pair], member * maxima.shape[1] + group[pair]
 
 

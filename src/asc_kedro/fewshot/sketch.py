@@ -26,7 +26,9 @@ class Sketch:
         # What all keys share changes no ranking, and would use up the few digits.
         mean, self._count = keys.mean(0), len(keys)
         reach = torch.maximum(keys.amax(0) - mean, mean - keys.amin(0))
-        self._steps = reach.clamp_(min=1e-12) / LARGEST
+        # Uneven steps, so that features which are equal do not round alike.
+        uneven = 1 + torch.rand(len(mean), generator=torch.Generator().manual_seed(0)) / 8
+        self._steps = reach.clamp_(min=1e-12) * uneven.to(keys.device) / LARGEST
         # `_int_mm` misreads the strides of a dimension of size 1, so a width of 1 is padded too.
         count, width = keys.shape
         self._keys = keys.new_zeros(count + -count % multiple, max(2, width), dtype=dtype)

@@ -64,6 +64,8 @@ class StudyHooks:
         from asc_kedro.hooks.closing import closing_words
 
         with self._held:
+            # MLflow may keep us waiting, and workers hold GPUs.
+            stop_workers()
             self._track()
             if {"cohort", "report"} <= self._results.keys():
                 self._usage.renew(self._asked)

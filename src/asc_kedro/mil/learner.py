@@ -1,6 +1,6 @@
 """MIL as a method: a pooling, trained within bounds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ import numpy as np
 
 from asc_kedro.bags.interpolation import Augmentation, draw_magnitudes, draw_one_view
 from asc_kedro.bags.memory import FoldBags, Standardiser
+from asc_kedro.bags.records import BagSize
 from asc_kedro.cohort.records import Fold
 from asc_kedro.mil.examples import Examples
 from asc_kedro.mil.poolings import POOLINGS, MilClassifier
@@ -16,6 +17,7 @@ from asc_kedro.mil.settings import Training
 from asc_kedro.mil.trainer import train
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
+from asc_kedro.runtime.workers.load import Load
 from asc_kedro.scoring.learner import UntunedLearner
 
 REVISION = 2
@@ -31,6 +33,17 @@ def fit_members(
     """Train a population on some of a fold's slides, one member for each row of bounds."""
     members = train(Examples.among(data, slides), augmentation, seed, training, data.device)
     return [MilClassifier(POOLINGS[training.model], each, data.standardiser) for each in members]
+
+
+def training_cost(
+    fold: Fold, fitted: Iterable[tuple[str, ...]], size: BagSize, training: Training
+) -> Load:
+    """Price training once on each set of slides."""
+    return Load(
+        steps=sum(training.steps(len(slides)) for slides in fitted),
+        values=size.values,
+        held=len(fold.slides) + (1 + size.operations) * len(fold.train),
+    )
 
 
 def training_recipe(training: Training, data: FoldBags) -> dict[str, object]:
@@ -59,8 +72,8 @@ class MilLearner(UntunedLearner):
             **self.bounds,
         }
 
-    def steps(self, fold: Fold) -> int:
-        return sum(self.training.steps(len(slides)) for slides in fold.fitted)
+    def cost(self, fold: Fold, size: BagSize) -> Load:
+        return training_cost(fold, fold.fitted, size, self.training)
 
     def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
         bounds = [self.reach * self.bounds.get(operation, 0.0) for operation in data.operations]

@@ -57,6 +57,7 @@ class Population:
         rate, magnitudes, target, weight = row.split_with_sizes(
             [1, self._members, outputs, outputs]
         )
+        # A graph keeps the two in separate buffers, so it always interpolates.
         if strong is original and drift is None:
             bag = original.to(dtype).expand(self._members, -1, -1).contiguous()
         else:

@@ -8,17 +8,17 @@ import numpy as np
 import torch
 
 from asc_kedro.augment.settings import AugmentSettings
-from asc_kedro.encoders.records import FILES, Encoder
+from asc_kedro.encoders.records import Encoder
 from asc_kedro.fewshot.learner import RetrievalLearner
 from asc_kedro.mil.learner import MilLearner
 from asc_kedro.mil.mean_pool import MeanPoolLearner
 from asc_kedro.model.novelty import Reference
-from asc_kedro.model.records import CARD, ENCODER, REFERENCE, ModelCard, Part
+from asc_kedro.model.opening import read_card, store_copies
+from asc_kedro.model.records import ENCODER, REFERENCE, Part
 from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
-from asc_kedro.runtime.digests import digest, file_digest
-from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.digests import digest
+from asc_kedro.runtime.memory import halvings
 from asc_kedro.runtime.runner import Runtime
-from asc_kedro.runtime.store import Entry
 from asc_kedro.scoring.learner import Classifier, Learner
 from asc_kedro.scoring.records import to_scores
 from asc_kedro.slides.formats import SlideError
@@ -48,21 +48,25 @@ class Scores:
 
 
 class Model:
-    """Loads its classifiers at first use, so that it is cheap to send to workers."""
+    """Works from a copy in the store, which workers can see, and no later study replaces.
+
+    Classifiers load at first use, so a model is cheap to send to workers.
+    """
 
     def __init__(self, folder: Path, runtime: Runtime) -> None:
-        self.folder, self.card, self._runtime = folder.absolute(), _read_card(folder), runtime
+        self.folder, self.card, self._runtime = folder, read_card(folder), runtime
         self.identity = digest(self.card)
+        self._copies = store_copies(folder, self.card, runtime.artifacts)
         self._held: dict[Part, Classifier] = {}
-        means = read_arrays(folder / REFERENCE)["means"]
+        self._halvings = 0
+        means = read_arrays(self._copies[""].folder / REFERENCE)["means"]
         self._width, self._reference = means.shape[1], Reference(means)
 
     @property
     def encoder(self) -> Encoder | None:
         if not self.card.encoder:
             return None
-        content = digest({name: self.card.checksums[f"{ENCODER}/{name}"] for name in FILES})
-        entry = Entry(folder=self.folder / ENCODER, digest=content)
+        entry = self._copies[ENCODER]
         return Encoder(
             model=self.card.encoder, method="frozen", entry=entry, augment=AugmentSettings()
         )
@@ -100,27 +104,14 @@ class Model:
 
     def _classifier(self, part: Part) -> Classifier:
         """Keep a part loaded only if that leaves room for the next. Galleries can outgrow memory."""
+        if self._halvings != halvings():
+            self._held, self._halvings = {}, halvings()
         if part in self._held:
             return self._held[part]
-        folder, device = self.folder / part.folder, self._runtime.hardware
+        folder, device = self._copies[part.folder].folder, self._runtime.hardware
         classifier = LEARNERS.get(part.kind, MilLearner).load(folder, device)
         if device.free_memory() > LOADED_SIZE * sum(
             file.stat().st_size for file in folder.iterdir()
         ):
             self._held[part] = classifier
         return classifier
-
-
-def _read_card(folder: Path) -> ModelCard:
-    if not (folder / CARD).is_file():
-        raise UserError(f"{folder} is not a model: it has no {CARD}. Name a study's model folder.")
-    try:
-        card = ModelCard.read(folder / CARD)
-    except (ValueError, KeyError) as error:
-        raise UserError(f"{folder / CARD} is damaged. Copy the model again.") from error
-    for name, checksum in card.checksums.items():
-        if not (folder / name).is_file() or file_digest(folder / name) != checksum:
-            raise UserError(
-                f"{folder / name} is missing or damaged. Copy the whole model folder again."
-            )
-    return card

@@ -40,7 +40,9 @@ def predict_cohort(model: Model, cohort: Cohort, runtime: Runtime) -> Prediction
             f"The model in {model.folder} was fitted on another tool's features, and cannot embed "
             "slides. Give it features from the same encoder."
         )
-    if runtime.precision == "auto" and model.card.precision == "float32":
+    # Asking for the device here also makes a missing one fail the run, rather than each slide.
+    rounds = runtime.machine.precision == "bf16"
+    if rounds and runtime.precision == "auto" and model.card.precision == "float32":
         runtime = runtime.model_copy(update={"precision": "fp32"})
     tiles = tile_slides(sources, model.card.tiles, runtime, import_features(sources, runtime))
     made: dict[str, Bag | UserError] = {

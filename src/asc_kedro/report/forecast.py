@@ -11,6 +11,7 @@ import torch
 
 from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.bags.interpolation import Augmentation
+from asc_kedro.bags.records import BagSize
 from asc_kedro.cohort.records import Folds
 from asc_kedro.encoders.embedding import Embedder
 from asc_kedro.encoders.records import WEIGHTS, Encoder
@@ -19,7 +20,7 @@ from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.encoders.stage import fetch_encoder, needs_encoder
 from asc_kedro.encoders.training.plan import plan_training
 from asc_kedro.mil.examples import Examples
-from asc_kedro.mil.learner import MilLearner
+from asc_kedro.mil.learner import training_cost
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.mil.trainer import train
 from asc_kedro.runtime.progress import duration, quiet_bars
@@ -27,9 +28,8 @@ from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.runtime.workers.load import Load
 from asc_kedro.runtime.workers.processes import visible_gpus
-from asc_kedro.scoring.learner import bags_held
 from asc_kedro.search.settings import SearchSettings
-from asc_kedro.search.stage import trial_steps
+from asc_kedro.search.stage import search_cost
 from asc_kedro.slides.records import Tiles
 
 TEXT = "forecast.txt"
@@ -60,7 +60,7 @@ def forecast(study: Study, runtime: Runtime) -> str:
     embeds = needs_encoder(study.tiles, study.augment)
     # Only the driver can be counted on to reach a model hub.
     start = fetch_encoder(study.backbone, runtime) if embeds else None
-    job = Job("forecasts", 1, inputs, partial(_write, study, start, runtime))
+    job = Job("forecasts", 2, inputs, partial(_write, study, start, runtime))
     return (runtime.fetch(job, "Timing the rest").folder / TEXT).read_text()
 
 
@@ -128,10 +128,8 @@ def _training(
     examples = Examples.of([bag] * count, np.resize([0.0, 1], (count, 1)))
     training = mil.training.model_copy(update={"epochs": 1, "start": "zero"})
 
-    def stage_seconds(jobs: int, steps: int, members: int, fixed: float = 0) -> float:
-        load = Load(
-            jobs, steps, size * width, bags_held(folds[0], searched * len(study.augment.operations))
-        )
+    def stage_seconds(costs: list[Load], members: int, fixed: float = 0) -> float:
+        load = Load.together(costs)
         workers = runtime.under(load).parallel if runtime.is_local else 1
         plain, threads = Augmentation(np.zeros((members, 0))), torch.get_num_threads()
         torch.set_num_threads(max(1, threads // workers))
@@ -139,15 +137,17 @@ def _training(
             pace = _timed(lambda: train(examples, plain, 0, training, runtime.hardware))
         finally:
             torch.set_num_threads(threads)
-        return (pace * steps / count / members + fixed) / workers
+        return (pace * load.steps / count / members + fixed) / workers
 
     fits = mil.seeds * (len({mil.model, *mil.others}) + 2 * searched)
-    steps = sum(MilLearner(mil.model, mil.training).steps(fold) for fold in folds)
-    seconds["MIL"] = stage_seconds(fits * len(folds), fits * steps, 1)
+    bags = BagSize(size, width, searched * len(study.augment.operations))
+    costs = [training_cost(fold, fold.fitted, bags, mil) for fold in folds]
+    seconds["MIL"] = stage_seconds(fits * costs, 1)
     if searched:
-        steps = search.trials * sum(trial_steps(fold, mil) for fold in folds)
-        proposing = PROPOSAL_SECONDS * search.trials * len(folds)
-        seconds["search"] = stage_seconds(len(folds), steps, search.batch, proposing)
+        costs = [search_cost(fold, bags, mil, search) for fold in folds]
+        seconds["search"] = stage_seconds(
+            costs, search.batch, PROPOSAL_SECONDS * search.trials * len(folds)
+        )
 
 
 def _timed(work: Callable[[], object]) -> float:

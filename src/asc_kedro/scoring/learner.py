@@ -10,7 +10,7 @@ import numpy as np
 from torch import Tensor
 
 from asc_kedro.bags.memory import FoldBags
-from asc_kedro.bags.records import Bags
+from asc_kedro.bags.records import Bags, BagSize
 from asc_kedro.cohort.records import Fold
 from asc_kedro.runtime.arrays import Floats, write_arrays
 from asc_kedro.runtime.device import Device
@@ -48,9 +48,9 @@ class Learner(ABC):
         """What to show of the settings."""
         return {}
 
-    def steps(self, fold: Fold) -> int:
-        """Say roughly what a fit costs, in training steps."""
-        return len(fold.slides)
+    def cost(self, fold: Fold, size: BagSize) -> Load:
+        """Say roughly what one fit takes."""
+        return Load(steps=len(fold.slides), values=size.values, held=len(fold.slides))
 
     @abstractmethod
     def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
@@ -106,7 +106,8 @@ def fit_all(
     """Run each fold's learners with their seeds. One fold at a time is in memory."""
     planned = [(fold, list(learners)) for fold, learners in work]
     asked = [(learner, fold, seed) for fold, own in planned for learner, seed in own]
-    costs = [(fold, learner.steps(fold)) for learner, fold, _ in asked]
+    sizes = {fold.name: bags.size(fold) for fold, _ in planned}
+    load = Load.together([learner.cost(fold, sizes[fold.name]) for learner, fold, _ in asked])
 
     def jobs() -> Iterator[Job]:
         for fold, learners in planned:
@@ -116,7 +117,7 @@ def fit_all(
                 inputs = {**learner.recipe(data, seed), "kind": learner.kind, "fold": slides}
                 yield Job("scores", 1, inputs, partial(_learn_and_score, learner, data, seed))
 
-    entries = runtime.under(load_of(costs, bags)).fetch_all(jobs(), description)
+    entries = runtime.under(load).fetch_all(jobs(), description)
     return tuple(
         Fit(
             method=learner.method,
@@ -129,24 +130,6 @@ def fit_all(
         )
         for (learner, fold, seed), entry in zip(asked, entries, strict=True)
     )
-
-
-def load_of(costs: Sequence[tuple[Fold, int]], bags: Bags) -> Load:
-    """Describe a stage from each job's fold, and its cost in training steps."""
-    if not costs:
-        return Load(jobs=0, steps=0, values=0, held=0)
-    fold = costs[0][0]
-    summaries = [bags[fold.name][slide].summary for slide in fold.slides]
-    return Load(
-        jobs=len(costs),
-        steps=sum(steps for _, steps in costs),
-        values=float(np.mean([own.count * own.width for own in summaries])),
-        held=bags_held(fold, len(bags.operations)),
-    )
-
-
-def bags_held(fold: Fold, operations: int) -> int:
-    return len(fold.slides) + (1 + operations) * len(fold.train)
 
 
 def fold_identity(data: FoldBags) -> list[object]:

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from asc_kedro.bags.memory import FoldBags
-from asc_kedro.bags.records import Bags
+from asc_kedro.bags.records import Bags, BagSize
 from asc_kedro.cohort.records import Fold, Folds
-from asc_kedro.mil.learner import MilLearner, training_recipe
+from asc_kedro.mil.learner import MilLearner, training_cost, training_recipe
 from asc_kedro.mil.settings import MilSettings, Training
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Job
-from asc_kedro.scoring.learner import Learner, fit_all, fold_identity, load_of
+from asc_kedro.runtime.workers.load import Load
+from asc_kedro.scoring.learner import Learner, fit_all, fold_identity
 from asc_kedro.scoring.records import Fit, Fits
 from asc_kedro.search.loop import search, validation_loss
 from asc_kedro.search.records import TRIALS, Search, Searches, Selection
@@ -38,15 +39,15 @@ def search_folds(
             compute = partial(_search_fold, data, mil.training, settings)
             yield Job("search", 1, inputs, compute, resumable=True)
 
-    costs = [(fold, settings.trials * trial_steps(fold, mil)) for fold in folds.folds]
-    shared = runtime.under(load_of(costs, bags))
+    costs = [search_cost(fold, bags.size(fold), mil, settings) for fold in folds.folds]
+    shared = runtime.under(Load.together(costs))
     entries = shared.fetch_all(jobs(), "Searching folds") if bags.operations else []
     found = zip(folds.folds, entries, strict=False)
     return Searches(folds={fold.name: Search.read(entry.folder / TRIALS) for fold, entry in found})
 
 
-def trial_steps(fold: Fold, training: Training) -> int:
-    return sum(training.steps(len(pair.fit)) for pair in fold.pairs)
+def search_cost(fold: Fold, size: BagSize, training: Training, settings: SearchSettings) -> Load:
+    return training_cost(fold, [pair.fit for pair in fold.pairs] * settings.trials, size, training)
 
 
 def retrain(

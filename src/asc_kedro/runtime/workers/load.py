@@ -1,6 +1,7 @@
 """How many processes a CPU should give a stage. A small bag keeps only one core busy."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from asc_kedro.runtime.cores import cores
@@ -17,12 +18,21 @@ MEMORY_SHARE = 1 / 2
 
 @dataclass(frozen=True)
 class Load:
-    """A stage's jobs, and their cost in training steps. Each holds `held` bags of `values` on average."""
+    """Jobs, and their cost in training steps. Each holds `held` bags of `values` 16-bit values."""
 
-    jobs: int
     steps: int
     values: float
-    held: int
+    held: float
+    jobs: int = 1
+
+    @classmethod
+    def together(cls, loads: Sequence["Load"]) -> "Load":
+        return cls(
+            steps=sum(load.steps for load in loads),
+            values=max((load.values for load in loads), default=0),
+            held=max((load.held for load in loads), default=0),
+            jobs=sum(load.jobs for load in loads),
+        )
 
     @property
     def workers(self) -> int:

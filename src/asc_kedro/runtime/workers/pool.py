@@ -79,7 +79,8 @@ class Pool:
             if self._false_starts == PATIENCE * self.size:
                 raise UserError(
                     f"Workers end as soon as they start. The last one's log is {log}\nIf there is "
-                    f"none, its node does not see {self._store.root}."
+                    f"none, its node does not see {self._store.root}. To do without workers, set "
+                    "runtime.executor=local."
                 )
             say(f"{name} was lost. Its log is {log}")
         return lost

@@ -30,7 +30,8 @@ class Processes:
         arguments = [str(board.folder), str(store.root), name, str(self.pause)]
         with (log := board.folder / f"{name}.log").open("wb") as file:
             process = subprocess.Popen(
-                [sys.executable, "-m", worker.__name__, *arguments],
+                # -P, or a file in the project could shadow a module.
+                [sys.executable, "-P", "-m", worker.__name__, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=file,
                 stderr=file,
