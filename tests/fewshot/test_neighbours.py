@@ -56,6 +56,11 @@ def test_the_search_in_blocks_is_exact(name, dtype, kind):
     assert_exact(queries, keys, 20, name, dtype)
 
 
+def test_equal_features_do_not_round_alike():
+    keys, queries = (vectors(count, 384, count, "equal features") for count in (4900, 400))
+    assert_exact(queries, keys, 5, "cpu", torch.int8)
+
+
 @given(
     tiles=st.sampled_from([1, 2, 50]),
     count=st.integers(1, 700),

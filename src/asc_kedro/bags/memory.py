@@ -26,7 +26,7 @@ class Standardiser:
     scale: Tensor
 
     def __call__(self, features: Tensor) -> Tensor:
-        return (features - self.mean).div_(self.scale)
+        return features.to(torch.float32, copy=True).sub_(self.mean).div_(self.scale)
 
 
 class FoldBags:
@@ -59,11 +59,14 @@ class FoldBags:
         """Return a standardised view for training, padded and in 16 bits. View 0 is the original."""
         dtype = torch.bfloat16 if self.device.dtype == torch.bfloat16 else torch.float16
 
-        def load() -> Tensor:
-            limit = torch.finfo(torch.float16).max
-            return padded(self.standardiser(self._read(slide, view)).clamp_(-limit, limit), dtype)
+        limit = torch.finfo(torch.float16).max
 
-        return self._hold((slide, view), load)
+        def standardised(tiles: Tensor) -> Tensor:
+            return self.standardiser(tiles).clamp_(-limit, limit)
+
+        return self._hold(
+            (slide, view), lambda: padded(self._read(slide, view), dtype, standardised)
+        )
 
     def mean(self, slide: str, view: int) -> Tensor:
         """Return the mean of a standardised view's tiles: (width,), in fp32."""

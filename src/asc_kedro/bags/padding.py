@@ -1,6 +1,6 @@
 """Padding bags to a few sizes. A CPU compiles kernels for each size it meets, and a GPU a graph."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -9,16 +9,24 @@ from asc_kedro.runtime.device import Device
 
 DIGITS = 5
 """A padded size has so many significant bits: that gives 16 sizes an octave, and wastes 2%."""
+CACHED_VALUES = 2**19
+"""A CPU converts a wide bag ten times faster in parts that stay in its cache."""
 
 
 def padded_size(tiles: int) -> int:
     return tiles + -tiles % (1 << max(0, tiles.bit_length() - DIGITS))
 
 
-def padded(tiles: Tensor, dtype: torch.dtype) -> Tensor:
+def padded(
+    tiles: Tensor, dtype: torch.dtype, convert: Callable[[Tensor], Tensor] = lambda part: part
+) -> Tensor:
     """Convert tiles, (tiles, width), and add rows of zeros."""
-    rows = tiles.new_zeros(padded_size(len(tiles)), tiles.shape[1], dtype=dtype)
-    rows[: len(tiles)] = tiles
+    count, width = tiles.shape
+    rows = tiles.new_empty(padded_size(count), width, dtype=dtype)
+    rows[count:] = 0
+    at_once = 1 + CACHED_VALUES // width if tiles.is_cpu else count
+    for part, own in zip(tiles.split(at_once), rows[:count].split(at_once), strict=True):
+        own.copy_(convert(part))
     return rows
 
 
