@@ -1,6 +1,6 @@
 """Time each pipeline through `kedro run`, and `predict` from Python, on cohorts of several shapes.
 
-Each pipeline finds its ancestors' work stored. Training is cut short, which changes no ratio.
+Each pipeline finds its ancestors' work stored. Training is cut short.
 
     python -m benchmarks.scale [ROW ...]  slides x tiles x width, ragged; rows count from 0
     python -m benchmarks.scale memory     a search on bags of the paper's size
@@ -23,7 +23,7 @@ PAPER = Shape(50, 7900, operations=10, ragged=False, splits=("train",) * 4 + ("v
 def shapes(chosen: list[Shape]) -> None:
     from asc_kedro.api import predict
 
-    header = ["Cohort", *PIPELINES, "Again", "`predict`", "Peak GiB"]
+    header = ["Cohort", *PIPELINES, "The study", "Again", "`predict`", "Peak GiB"]
     print(f"| {' | '.join(header)} |\n{'| --- ' * len(header)}|")
     for shape in chosen:
         with TemporaryDirectory() as folder, quiet_bars():
@@ -34,7 +34,8 @@ def shapes(chosen: list[Shape]) -> None:
             ]
             began = time.perf_counter()
             predict(project / "data/08_reporting/s/model", Path(folder, "slides.csv"))
-            times = [*(cost.seconds for cost in costs), time.perf_counter() - began]
+            *stages, again = (cost.seconds for cost in costs)
+            times = [*stages, sum(stages), again, time.perf_counter() - began]
         cells = [str(shape), *(f"{each:.0f} s" for each in times)]
         print(f"| {' | '.join(cells)} | {max(cost.gibibytes for cost in costs):.1f} |", flush=True)
 
