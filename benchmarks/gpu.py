@@ -92,7 +92,9 @@ def goals(small: bool) -> Iterator[tuple[str, str, str]]:
 def main(small: bool) -> None:
     if not small and not torch.cuda.is_available():
         sys.exit("PyTorch finds no GPU.")
-    if not small:
+    if small:
+        print("The inputs are tiny, so these figures only show that the code runs.")
+    else:
         print(torch.cuda.get_device_name())
         print_rows([])
     print("\n| Work | Measured | Target |\n| --- | --- | --- |")
