@@ -125,8 +125,8 @@ def _training(
     size = int(np.mean([study.tiles.count(slide) for slide in folds[0].train]))
     bag = torch.randn(1, size, width, device=runtime.hardware.name).half()
     count = 4 if size > 2000 and not runtime.hardware.is_gpu else 64
-    examples = Examples.of([bag] * count, np.resize([0.0, 1], (count, 1)))
-    training = mil.training.model_copy(update={"epochs": 1, "start": "zero"})
+    examples = Examples.of([bag, bag], np.array([[0.0], [1.0]]))
+    training = mil.training.model_copy(update={"epochs": count // 2, "start": "zero"})
 
     def stage_seconds(costs: list[Load], members: int, fixed: float = 0) -> float:
         load = Load.together(costs)

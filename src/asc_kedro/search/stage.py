@@ -27,6 +27,9 @@ from asc_kedro.stats.loss import balanced_loss
 def search_folds(
     folds: Folds, bags: Bags, mil: MilSettings, settings: SearchSettings, runtime: Runtime
 ) -> Searches:
+    if not bags.operations:
+        return Searches(folds={})
+
     def jobs() -> Iterator[Job]:
         for fold in folds.folds:
             data = FoldBags(fold, bags, runtime, mil.standardise)
@@ -40,9 +43,8 @@ def search_folds(
             yield Job("search", 1, inputs, compute, resumable=True)
 
     costs = [search_cost(fold, bags.size(fold), mil, settings) for fold in folds.folds]
-    shared = runtime.under(Load.together(costs))
-    entries = shared.fetch_all(jobs(), "Searching folds") if bags.operations else []
-    found = zip(folds.folds, entries, strict=False)
+    entries = runtime.under(Load.together(costs)).fetch_all(jobs(), "Searching folds")
+    found = zip(folds.folds, entries, strict=True)
     return Searches(folds={fold.name: Search.read(entry.folder / TRIALS) for fold, entry in found})
 
 
