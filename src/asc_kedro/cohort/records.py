@@ -77,6 +77,8 @@ class Cohort(Record):
     name: str
     task: Task
     rows: dict[str, Row]
+    patients_known: bool = True
+    """If not, each row's `patient` is its slide's id, and no result may claim to be by patient."""
     notes: tuple[str, ...] = ()
     synthetic: bool = False
     protocol: Protocol | None = None

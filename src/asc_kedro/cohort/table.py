@@ -82,6 +82,7 @@ def read_table(table: Path, settings: CohortSettings, task: Task | None = None) 
         name=table.name,
         task=task,
         rows={row.slide_id: row for row in rows},
+        patients_known=any(row.get("patient") for row in cells.values()),
         notes=_patient_notes(list(cells.values())),
     )
 
