@@ -41,8 +41,10 @@ def search_minutes(shape: Shape, params: str) -> str:
 
 def training(small: bool) -> Iterator[tuple[str, str, str]]:
     """Time each phase of dino_asc, with its tiles read as in a study."""
-    model = {"model": "test_vit", "input_size": 32} if small else {}
-    settings = BackboneSettings(pretrained=False, steps=4 if small else 200, **model)
+    model = {"model": "test_vit", "input_size": 32} if small else {"model": "vit_small_patch16_224"}
+    settings = BackboneSettings(
+        method="dino_asc", pretrained=False, steps=4 if small else 200, **model
+    )
     with slides.slide((6, 6) if small else (64, 64)) as (tiled, runtime):
         start, tiles = fetch_encoder(settings, runtime), TileSet([tiled])
         for plan in plan_training(settings, AugmentSettings(), len(tiles), start, runtime.machine):

@@ -6,6 +6,8 @@ annotations:
   lesion: [None]
 
 backbone:
+  model: vit_small_patch16_224.dino
+  method: dino_asc
   asc_from: 0
   distil_share: 0
 

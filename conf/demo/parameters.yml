@@ -9,6 +9,7 @@ tiles:
   mpp: 1.0
 
 backbone:
+  model: vit_small_patch16_224.dino
   method: distil_asc
   input_size: 64
   steps: 40

@@ -6,6 +6,8 @@ tiles:
   mpp: 1.0
 
 backbone:
+  model: vit_small_patch16_224.dino
+  method: dino_asc
   asc_from: 0
   distil_share: 0
 

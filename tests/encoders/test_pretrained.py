@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -10,11 +11,13 @@ import torch
 from timm.models._hub import save_for_hf
 from torch.testing import assert_close
 
+from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.encoders.network import TileEncoder, create
 from asc_kedro.encoders.pathology import cards
 from asc_kedro.encoders.pretrained import describe
+from asc_kedro.encoders.records import HISTORY, History
 from asc_kedro.encoders.settings import BackboneSettings
-from asc_kedro.encoders.stage import fetch_encoder
+from asc_kedro.encoders.stage import fetch_encoder, prepare_encoders
 from asc_kedro.runtime.errors import UserError
 from tests.support import TINY_ENCODER
 
@@ -46,18 +49,15 @@ def test_each_pathology_encoder_builds_and_gives_its_width(name):
         assert encoder(torch.zeros(2, 3, 256, 256)).shape == (2, width)
 
 
-@pytest.mark.parametrize(
-    ("model", "method"),
-    [
-        ("resnet18.a1_in1k", "dino_asc"),
-        ("hf-hub:timm/resnet18.a1_in1k", "dino_asc"),
-        ("UNI", "frozen"),
-        ("hf-hub:MahmoodLab/uni", "frozen"),
-        ("data/08_reporting/study/encoder", "frozen"),
-    ],
-)
-def test_only_weights_from_natural_images_are_trained_by_default(model, method):
-    assert BackboneSettings(model=model).chosen_method == method
+@pytest.mark.parametrize(("origin", "stated"), [("kaiko-s16", 1), ("h-optimus-0", 0)])
+def test_a_restrictive_licence_is_stated_once(tiled, runtime, tmp_path, capsys, origin, stated):
+    shutil.copytree(fetch_encoder(BackboneSettings(**TINY_ENCODER), runtime).folder, tmp_path / "e")
+    History(model=origin).write(tmp_path / "e" / HISTORY)
+    prepare_encoders(
+        *tiled, BackboneSettings(model=str(tmp_path / "e")), AugmentSettings(), runtime
+    )
+    said = capsys.readouterr().err
+    assert said.count("non-commercial") == said.count("backbone.model=h-optimus-0") == stated
 
 
 def test_a_repositorys_own_arguments_and_normalisation_are_used(runtime, tmp_path):
@@ -87,7 +87,14 @@ def test_a_misspelt_model_gets_a_suggestion(runtime):
         fetch_encoder(BackboneSettings(model="virchov2"), runtime)
 
 
-def test_a_gated_model_says_how_to_get_access(tmp_path):
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("model='uni'", "Accept its terms at https://huggingface.co/MahmoodLab/uni"),
+        ("", "backbone.model, kaiko-s16, could not be loaded"),
+    ],
+)
+def test_a_refused_download_stops_the_run_with_the_way_out(tmp_path, model, message):
     class Gate(BaseHTTPRequestHandler):
         def do_HEAD(self):
             self.send_response(401)
@@ -96,7 +103,7 @@ def test_a_gated_model_says_how_to_get_access(tmp_path):
 
     script = (
         "from asc_kedro.encoders.stage import *\n"
-        "fetch_encoder(BackboneSettings(model='uni'), Runtime(store='store'))"
+        f"fetch_encoder(BackboneSettings({model}), Runtime(store='store'))"
     )
     with HTTPServer(("127.0.0.1", 0), Gate) as hub:
         threading.Thread(target=hub.serve_forever, daemon=True).start()
@@ -109,4 +116,4 @@ def test_a_gated_model_says_how_to_get_access(tmp_path):
             [sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True
         )
         hub.shutdown()
-    assert "Accept its terms at https://huggingface.co/MahmoodLab/uni" in done.stderr
+    assert message in done.stderr

@@ -19,9 +19,8 @@ AUGMENT = AugmentSettings(operations=("Brightness", "Contrast"))
 
 
 def settings(**changes):
-    return BackboneSettings(
-        **{**TINY_ENCODER, "steps": 6, "batch_size": 8, "consistency_tiles": 32, **changes}
-    )
+    short = {"method": "dino_asc", "steps": 6, "batch_size": 8, "consistency_tiles": 32}
+    return BackboneSettings(**{**TINY_ENCODER, **short, **changes})
 
 
 def trained(tiled, runtime, **changes):

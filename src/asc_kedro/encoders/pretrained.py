@@ -23,7 +23,7 @@ from asc_kedro.runtime.progress import quiet
 def save_pretrained(settings: BackboneSettings, folder: Path) -> None:
     card = find_card(settings.model)
     source = f"{HUB}{card.repository}" if card else settings.model.replace("hf_hub:", HUB)
-    with _explained(source), quiet(), torch.random.fork_rng(devices=[]):
+    with _explained(settings.model, source), quiet(), torch.random.fork_rng(devices=[]):
         architecture = describe(*_configuration(source), card, settings)
         torch.manual_seed(0)
         encoder = TileEncoder(
@@ -52,7 +52,9 @@ def describe(
     config = {**(default.to_dict() if default else {}), **config}
     facts = {"input_size": config["input_size"][-1], "mean": config["mean"], "std": config["std"]}
     if card:
-        facts |= card.model_dump(exclude={"repository", "terms", "arguments"}, exclude_none=True)
+        facts |= card.model_dump(
+            exclude={"repository", "licence", "permissive", "gated", "arguments"}, exclude_none=True
+        )
     facts |= settings.model_dump(include={"input_size", "crops"}, exclude_none=True)
     if settings.normalisation == "imagenet":
         facts |= {"mean": IMAGENET_DEFAULT_MEAN, "std": IMAGENET_DEFAULT_STD}
@@ -81,15 +83,17 @@ def _configuration(source: str) -> tuple[dict[str, Any], str, dict[str, Any]]:
 
 
 @contextmanager
-def _explained(source: str) -> Iterator[None]:
+def _explained(model: str, source: str) -> Iterator[None]:
     try:
         yield
     except (OSError, RuntimeError, ValueError) as error:
-        if not source.startswith(HUB) or not _is_refusal(error):
+        is_open = not source.startswith(HUB) or ((card := find_card(model)) and not card.gated)
+        if is_open or not _is_refusal(error):
             cause = str(error).strip().splitlines()[0]
             raise UserError(
-                f"backbone.model, {source}, could not be loaded: {cause}\n"
-                "Its weights are downloaded once, so the first run needs to reach huggingface.co."
+                f"backbone.model, {model}, could not be loaded: {cause}\n"
+                "Its weights are downloaded once, so the first run needs to reach huggingface.co. "
+                "Without a network, set backbone.model=local-dir:FOLDER to a copy of its repository."
             ) from error
         raise UserError(
             f"Hugging Face refused {source}: it is gated, or does not exist. To get access:\n"

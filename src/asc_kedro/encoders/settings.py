@@ -16,10 +16,10 @@ LOCAL = "local-dir:"
 class BackboneSettings(Settings):
     """The tile encoder."""
 
-    model: str = Field(default="vit_small_patch16_224.dino", min_length=1)
+    model: str = Field(default="kaiko-s16", min_length=1)
     """A timm name, `hf-hub:` or `local-dir:` model, a pathology encoder's short name, or a saved encoder's folder."""
-    method: Method | None = None
-    """By default `dino_asc` for timm's weights, which come from natural images, and else `frozen`."""
+    method: Method = "frozen"
+    """How the encoder is trained on each fold's tiles, which wants a GPU. `frozen` uses it as it is."""
     input_size: int | None = Field(default=None, ge=16, le=2048)
     """The side to which tiles are resized, in pixels. By default, the model's own."""
     crops: Crops | None = None
@@ -51,10 +51,3 @@ class BackboneSettings(Settings):
         is_path = any(mark in self.model for mark in "/\\") or Path(self.model).is_dir()
         named = self.model.startswith((HUB, "hf_hub:", LOCAL)) or find_card(self.model)
         return Path(self.model).expanduser() if is_path and not named else None
-
-    @property
-    def chosen_method(self) -> Method:
-        from_timm = self.model.startswith(f"{HUB}timm/") or not (
-            ":" in self.model or self.saved or find_card(self.model)
-        )
-        return self.method or ("dino_asc" if from_timm else "frozen")

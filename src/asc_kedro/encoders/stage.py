@@ -7,6 +7,7 @@ from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.cohort.records import Folds
 from asc_kedro.encoders.consistency import measure
 from asc_kedro.encoders.embedding import Embedder
+from asc_kedro.encoders.pathology import state_licence
 from asc_kedro.encoders.records import (
     HISTORY,
     MEASURES,
@@ -33,7 +34,7 @@ def prepare_encoders(
     runtime: Runtime,
 ) -> Encoders:
     """Fetch the encoder and, unless it stays frozen, train it on each fold's training slides."""
-    if tiles.imported and settings.method not in (None, "frozen"):
+    if tiles.imported and settings.method != "frozen":
         raise UserError(
             f"backbone.method is {settings.method}, but the cohort brings its own features, which a "
             "trained encoder would not match. Unset it, or give slides without features."
@@ -41,8 +42,10 @@ def prepare_encoders(
     if not needs_encoder(tiles, augment):
         return Encoders(folds={})
     start = fetch_encoder(settings, runtime)
-    method = "frozen" if tiles.imported else settings.chosen_method
-    check_reuse(History.read(start.folder / HISTORY), settings.model, augment, folds, tiles)
+    method, history = settings.method, History.read(start.folder / HISTORY)
+    check_reuse(history, settings.model, augment, folds, tiles)
+    if settings.pretrained:
+        state_licence(history.model)
     entries = [start] * len(folds.folds)
     if method != "frozen":
         from asc_kedro.encoders.training.stage import train_encoders

@@ -74,7 +74,7 @@ def _name(parameters: Parameters) -> str:
     words = [source.parent.name, source.stem] if source else [cohort.layout]
     words += [cohort.layout] if source and cohort.layout != "table" else []
     words += ["corrupted"] if parameters.corruption.test else []
-    words += [Path(backbone.model).name, backbone.chosen_method]
+    words += [Path(backbone.model).name, backbone.method]
     # Two folders of the same name, each with a slides.csv, are still two cohorts.
     unique = digest([cohort.table, cohort.folder, cohort.columns, backbone.model])[:6]
     return "-".join([*(file_name(word)[:40] for word in words), unique])

@@ -95,7 +95,7 @@ def _embedding(
     pixels = np.zeros((128 if runtime.hardware.is_gpu else 8, size, size, 3), np.uint8)
     width = embedder.embed(pixels, [(None, 0)]).shape[2]
     pace = _timed(lambda: embedder.embed(pixels, [(None, 0)]).cpu()) / len(pixels)
-    frozen = study.backbone.chosen_method == "frozen" or tiles.imported
+    frozen = study.backbone.method == "frozen" or tiles.imported
     embeddings = 0
     for own in [folds] if frozen else [[fold] for fold in folds]:
         trained, every = (

@@ -32,7 +32,7 @@ class Plan(Record):
 def plan_training(
     settings: BackboneSettings, augment: AugmentSettings, tiles: int, start: Entry, machine: Machine
 ) -> list[Plan]:
-    method = settings.chosen_method
+    method = settings.method
     if method.endswith("_asc") and not augment.operations:
         raise UserError(f"backbone.method={method} needs augment.operations. Use dino or frozen.")
     if method == "dino_asc" and (settings.asc_from, settings.distil_share) == (1, 0):

@@ -68,7 +68,7 @@ def _announce(
     seconds = sum(plan.steps * pace[plan.objective] for _, plan in left) / at_once
     on_gpu = runtime.machine.gpu_memory > 0
     forecast = (
-        f"Training the backbone ({settings.chosen_method}, {sum(plan.steps for _, plan in left):,} "
+        f"Training the backbone ({settings.method}, {sum(plan.steps for _, plan in left):,} "
         f"steps in all) will take about {duration(seconds)} on the {'GPU' if on_gpu else 'CPU'}."
     )
     if not on_gpu and seconds > 3600 * settings.max_hours:
