@@ -1,8 +1,9 @@
 import openpyxl
 import pytest
 
+from asc_kedro.cohort.patients import NO_PATIENTS
 from asc_kedro.cohort.settings import CohortSettings
-from asc_kedro.cohort.table import NO_PATIENTS, read_table
+from asc_kedro.cohort.table import read_table
 from asc_kedro.runtime.errors import UserError
 from tests.support import write_table
 
@@ -89,12 +90,16 @@ def test_a_workbook_reads_as_it_is_shown(read, tmp_path):
         (["LUSC", "LUAD", "LUAD"], None, "multiclass", ("LUAD", "LUSC"), [(0, 1), (1, 0), (1, 0)]),
         (["LUSC", "LUAD", "LUAD"], "luad", "binary", ("LUSC", "LUAD"), [(0,), (1,), (1,)]),
         (
-            ["None", "NA", "x"],
+            ["None", "x", "y"],
             None,
             "multiclass",
-            ("NA", "None", "x"),
-            [(0, 1, 0), (1, 0, 0), (0, 0, 1)],
+            ("None", "x", "y"),
+            [(1, 0, 0), (0, 1, 0), (0, 0, 1)],
         ),
+        (["no", "yes", "NA"], None, "binary", ("no", "yes"), [(0,), (1,), None]),
+        (["no", "yes", "no"], False, "binary", ("yes", "no"), [(1,), (0,), (1,)]),
+        (["+", "-", "?"], None, "binary", ("-", "+"), [(1,), (0,), None]),
+        (["IDC", "-", "ILC"], None, "multiclass", ("IDC", "ILC"), [(1, 0), None, (0, 1)]),
     ],
 )
 def test_labels_make_the_task(read, labels, positive, kind, classes, targets):

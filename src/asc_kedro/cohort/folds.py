@@ -32,7 +32,7 @@ def plan_folds(cohort: Cohort, settings: CohortSettings, without: Collection[str
     if cohort.protocol and not settings.train_slides:
         sides, design = _prescribed(cohort.protocol, rows), cohort.protocol.design
     else:
-        sides, design = _outer(rows, settings, cohort.name)
+        sides, design = _outer(rows, settings, cohort)
     unlabelled = ids([row for row in rows if not row.target and row.split != "test"])
     shipped = next((side for side in sides if not side.test), sides[0])
     folds = [
@@ -85,11 +85,14 @@ def _prescribed(protocol: Protocol, rows: list[Row]) -> list[_Sides]:
     ]
 
 
-def _outer(rows: list[Row], settings: CohortSettings, table: str) -> tuple[list[_Sides], str]:
-    labelled = [row for row in rows if row.target]
+def _outer(rows: list[Row], settings: CohortSettings, cohort: Cohort) -> tuple[list[_Sides], str]:
+    table, labelled = cohort.name, [row for row in rows if row.target]
     has_split, has_folds = any(row.split for row in rows), any(row.fold for row in rows)
     if has_split and has_folds:
-        raise UserError(f"{table} has both a split and a fold column. Remove one of them.")
+        raise UserError(
+            f"{table} has both a split and a fold column. Have one of them ignored: "
+            "cohort.columns.split=none or cohort.columns.fold=none"
+        )
     given = _Sides(
         "0",
         train=[row for row in labelled if row.split in ("train", None)],
@@ -101,7 +104,8 @@ def _outer(rows: list[Row], settings: CohortSettings, table: str) -> tuple[list[
     ):
         raise UserError(
             "cohort.folds=site and cohort.repeats are for cross-validation, but the table's split "
-            "or fold column, or cohort.train_slides, decides the folds. Remove one or the other."
+            "or fold column, or cohort.train_slides, decides the folds. Remove one or the other; "
+            "cohort.columns.split=none has a split ignored."
         )
     if settings.train_slides:
         return _draws(given, settings.train_slides, settings)
@@ -109,7 +113,7 @@ def _outer(rows: list[Row], settings: CohortSettings, table: str) -> tuple[list[
         raise UserError("cohort.draws repeats a label budget. Set cohort.train_slides too.")
     if has_split:
         return [given], "the table's split"
-    tests, design = _test_sides(labelled, settings, table)
+    tests, design = _test_sides(labelled, settings, cohort)
     if SHIPPED in tests:
         raise UserError(f"{table}: '{SHIPPED}' names the fold of all slides. Rename that value.")
     sides = [_Sides(name, others(labelled, test), test) for name, test in tests.items()]
@@ -117,8 +121,9 @@ def _outer(rows: list[Row], settings: CohortSettings, table: str) -> tuple[list[
 
 
 def _test_sides(
-    rows: list[Row], settings: CohortSettings, table: str
+    rows: list[Row], settings: CohortSettings, cohort: Cohort
 ) -> tuple[dict[str, list[Row]], str]:
+    table, unit = cohort.name, "patient" if cohort.patients_known else "slide"
     if any(row.fold for row in rows):
         return _by_column(rows, "fold"), "the table's cross-validation folds"
     if settings.folds == "site":
@@ -127,7 +132,7 @@ def _test_sides(
         return _by_column(rows, "site"), "leave-one-site-out cross-validation"
     if (patients := len({row.patient for row in rows})) < settings.folds:
         raise UserError(
-            f"{table} has {patients} labelled patients: too few for {settings.folds} folds."
+            f"{table} has {patients} labelled {unit}s: too few for {settings.folds} folds."
         )
     tests = [
         test
@@ -135,7 +140,7 @@ def _test_sides(
         for test in partition(rows, settings.folds, np.random.default_rng([settings.seed, repeat]))
     ]
     repeated = f", repeated {settings.repeats} times" if settings.repeats > 1 else ""
-    design = f"{settings.folds}-fold cross-validation by patient{repeated}"
+    design = f"{settings.folds}-fold cross-validation by {unit}{repeated}"
     return {str(index): test for index, test in enumerate(tests)}, design
 
 

@@ -1,99 +1,124 @@
 """From the cells of the label columns to a task and its targets."""
 
 import re
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Sequence
 
+from asc_kedro.cohort.classes import ABSENT, PRESENT, class_key, matching, positive_of
 from asc_kedro.cohort.records import Target, Task
+from asc_kedro.cohort.sheet import Column, Rows
+from asc_kedro.cohort.words import is_missing, spellings
 
-NEGATIVE = ("normal", "negative", "benign", "0")
-ABSENT = ("0", "false", "no", "n", "negative", "neg", "absent", "-")
-PRESENT = ("1", "true", "yes", "y", "positive", "pos", "present", "+")
 MAX_CLASSES = 100
+MAX_WHOLE_NUMBERS, MAX_FRACTIONS = 10, 4
+"""More different numbers than this are a measurement, unless the user lists them as classes."""
+NUMBER = re.compile(r"[<>]?\s*[-+]?\d*[.,]?\d+(e[-+]?\d+)?\s*%?")
 
 Labelled = tuple[Task, dict[int, Target]]
 
 
-def word_key(text: str) -> str:
-    """Make `Tumor` and `TUMOR.` one word, and `1` and `1.0` another."""
-    return " ".join(_plain(unicodedata.normalize("NFKC", text)).casefold().split()).rstrip(".")
+def single_label(
+    cells: Column, listed: Sequence[str], positive: str | None, problems: list[str]
+) -> Labelled:
+    """Read one label column. `listed` are the user's classes, if any, in their order."""
+    if listed:
+        written = spellings(cells.values(), class_key)
+        keys = [matching(name, written) or class_key(name) for name in listed]
+        names = {key: written.get(key, name) for key, name in zip(keys, listed, strict=True)}
+    else:
+        names = _classes_in(cells.values())
+    shown = ", ".join(list(names.values())[:10]) or "none"
+    if not listed and _is_measurement(names):
+        problems.append(
+            f"the label is a number with {len(names)} values ({shown}), which are hardly classes. "
+            "Group them into classes, or list them in cohort.classes if they are"
+        )
+    elif not 2 <= len(names) <= MAX_CLASSES:
+        problems.append(f"a study needs 2 to {MAX_CLASSES} classes; found {len(names)}: {shown}")
+    else:
+        task = _task(names, positive, problems)
+        return task, _targets(task, cells, "cohort.classes", problems)
+    return Task(kind="multiclass", classes=()), {}
 
 
-def spellings(words: Iterable[str]) -> dict[str, str]:
-    """Map each word's key to its commonest spelling, in the keys' order."""
-    counts = Counter(_plain(word) for word in words if word)
-    rarest_first = sorted(counts, key=lambda word: (counts[word], word))
-    return dict(sorted({word_key(word): word for word in rarest_first}.items()))
-
-
-def single_label(cells: dict[int, str], positive: str | None, problems: list[str]) -> Labelled:
-    """Read one label column, given by row number. An empty cell is an unlabelled slide."""
-    names = spellings(cells.values())
-    keys, shown = list(names), ", ".join(list(names.values())[:10]) or "none"
-    negatives = [key for key in keys if key in NEGATIVE]
-    outputs = keys
-    if not 2 <= len(keys) <= MAX_CLASSES:
-        problems.append(f"a study needs 2 to {MAX_CLASSES} classes; found {len(keys)}: {shown}")
-        return Task(kind="multiclass", classes=()), {}
-    if positive is not None:
-        if len(keys) == 2 and word_key(positive) in keys:
-            outputs = [word_key(positive)]
-        else:
-            problems.append(f"cohort.positive, {positive}, must be one of two classes: {shown}")
-    elif len(keys) == 2 and len(negatives) == 1:
-        outputs = [key for key in keys if key not in negatives]
-    classes = tuple(names[key] for key in sorted(keys, key=outputs.__contains__))
-    targets = {
-        number: tuple(int(word_key(cell) == key) for key in outputs)
-        for number, cell in cells.items()
-        if cell
-    }
-    return Task(kind="binary" if len(outputs) == 1 else "multiclass", classes=classes), targets
-
-
-def multi_label(names: list[str], cells: dict[int, list[str]], problems: list[str]) -> Labelled:
+def multi_label(names: list[str], cells: Rows, problems: list[str]) -> Labelled:
     """Read several label columns, each saying whether its label is present."""
+    flags = {number: [class_key(cell) for cell in row] for number, row in cells.items()}
+    known = set(ABSENT + PRESENT) - (set() if any("+" in row for row in flags.values()) else {"-"})
     targets = {}
     for number, row in cells.items():
-        if not any(row):
+        if known.isdisjoint(flags[number]) and all(map(is_missing, row)):
             continue
-        keys = [word_key(cell) for cell in row]
         problems += [
             f"row {number}: {name} is '{cell}', but each of several labels must be 0 or 1"
-            for name, cell, key in zip(names, row, keys, strict=True)
-            if key not in ABSENT + PRESENT
+            for name, cell, key in zip(names, row, flags[number], strict=True)
+            if key not in known
         ]
-        targets[number] = tuple(int(key in PRESENT) for key in keys)
+        targets[number] = tuple(int(key in PRESENT) for key in flags[number])
     return Task(kind="multilabel", classes=tuple(names)), targets
 
 
 def known_labels(
-    task: Task, names: list[str], cells: dict[int, list[str]], problems: list[str]
+    task: Task, names: list[str], cells: Rows, problems: list[str]
 ) -> dict[int, Target]:
     """Read label columns, if there are any, as the classes of a task that is already fixed."""
-    keys, shown = [word_key(name) for name in task.classes], ", ".join(task.classes)
-    if task.kind == "multilabel" and names:
-        own = [word_key(name) for name in names]
-        if sorted(own) != sorted(keys):
-            problems.append(f"the label columns must be the model's: {shown}")
-            return {}
-        targets = multi_label(names, cells, problems)[1]
-        return {
-            number: tuple(target[own.index(key)] for key in keys)
-            for number, target in targets.items()
-        }
-    labels = {number: row[0] for number, row in cells.items() if any(row)}
-    problems += [
-        f"row {n}: '{own}' is none of the model's classes: {shown}"
-        for n, own in labels.items()
-        if word_key(own) not in keys
-    ]
-    return {
-        n: tuple(int(word_key(own) == word_key(name)) for name in task.outputs)
-        for n, own in labels.items()
+    if not names:
+        return {}
+    wanted, found = (list(map(class_key, words)) for words in (task.classes, names))
+    if task.kind != "multilabel" and len(names) == 1:
+        column = {number: row[0] for number, row in cells.items()}
+        return _targets(task, column, "the model's classes", problems)
+    if task.kind != "multilabel" or sorted(found) != sorted(wanted):
+        problems.append(f"the label columns must be the model's: {', '.join(task.classes)}")
+        return {}
+    targets = multi_label(names, cells, problems)[1]
+    return {n: tuple(target[found.index(key)] for key in wanted) for n, target in targets.items()}
+
+
+def _classes_in(cells: Collection[str]) -> dict[str, str]:
+    """Name the classes by their keys. `Y` beside `yes` is no class of its own."""
+    written = spellings(cells, class_key)
+    signs = any(re.fullmatch(r"\d?\++|\+/-", key) for key in written)
+    names = {
+        key: name for key, name in written.items() if not is_missing(name) or (signs and key == "-")
     }
+    if len(names) > 2 and names.keys() <= {*ABSENT, *PRESENT}:
+        labels = [cell for cell in cells if class_key(cell) in names]
+        commonest = spellings(labels, lambda cell: str(class_key(cell) in PRESENT)).values()
+        return {class_key(name): name for name in commonest}
+    return names
 
 
-def _plain(text: str) -> str:
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", text.strip()))
+def _is_measurement(keys: Collection[str]) -> bool:
+    numbers = [key for key in keys if NUMBER.fullmatch(key)]
+    whole = not any(re.search(r"[.,]", number) for number in numbers)
+    return len(numbers) > (MAX_WHOLE_NUMBERS if whole else MAX_FRACTIONS)
+
+
+def _task(names: dict[str, str], positive: str | None, problems: list[str]) -> Task:
+    chosen = None
+    if len(names) == 2:
+        chosen = matching(positive, names) if positive else positive_of(names)
+    if positive and not chosen:
+        shown = ", ".join(list(names.values())[:10])
+        problems.append(f"cohort.positive, {positive}, must be one of two classes: {shown}")
+    classes = tuple(names[key] for key in sorted(names, key=lambda key: key == chosen))
+    return Task(kind="binary" if chosen else "multiclass", classes=classes)
+
+
+def _targets(task: Task, cells: Column, source: str, problems: list[str]) -> dict[int, Target]:
+    """Give a target to each cell that names a class. Any other must mean that it is missing."""
+    meanings = {class_key(name): name for name in task.classes}
+    sides = [meanings.keys() & set(words) for words in (ABSENT, PRESENT)]
+    keys = {cell: class_key(cell) for cell in set(cells.values())}
+    if len(meanings) == 2 and all(sides):
+        for words, (key,) in zip((ABSENT, PRESENT), sides, strict=True):
+            meanings |= {w: meanings[key] for w in words if w != "-" or "+" in keys.values()}
+    targets = {}
+    for number, cell in cells.items():
+        if name := meanings.get(keys[cell]):
+            targets[number] = tuple(int(name == output) for output in task.outputs)
+        elif not is_missing(cell):
+            problems.append(
+                f"row {number}: '{cell}' is none of {source}: {', '.join(task.classes)}"
+            )
+    return targets

@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from asc_kedro.cohort.settings import Columns
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
@@ -40,6 +41,8 @@ class Row(Record):
     number: int
     source: Source
     patient: str
+    patient_id: str | None = None
+    """As a table gave it. `patient` groups the slides: it may add the site, or be the slide's id."""
     target: Target | None = None
     split: Split | None = None
     fold: str | None = None
@@ -79,6 +82,10 @@ class Cohort(Record):
     rows: dict[str, Row]
     patients_known: bool = True
     """If not, each row's `patient` is its slide's id, and no result may claim to be by patient."""
+    columns: Columns = Columns()
+    """The headers that the user named."""
+    headers: dict[str, str] = {}  # noqa: RUF012
+    """The table's header for each documented column that was read."""
     notes: tuple[str, ...] = ()
     synthetic: bool = False
     protocol: Protocol | None = None

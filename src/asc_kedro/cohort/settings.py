@@ -3,13 +3,23 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from asc_kedro.runtime.records import Settings
 
+NO_COLUMN = "none"
+
+
+def _as_text(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+ClassName = Annotated[str, BeforeValidator(_as_text)]
+"""YAML reads an unquoted yes or no as a boolean."""
+
 
 class Columns(Settings):
-    """The table's own header for any column that is not named as documented."""
+    """The table's own header for any column that is not named as documented, or `none` to ignore one."""
 
     slide_id: str | None = None
     """The header of the `slide_id` column."""
@@ -20,7 +30,7 @@ class Columns(Settings):
     label: str | tuple[str, ...] | None = None
     """The header of the `label` column. A list of headers makes a multi-label task."""
     patient: str | None = None
-    """The header of the `patient` column."""
+    """The header of the `patient` column. `none` says that every slide is from a different patient."""
     split: str | None = None
     """The header of the `split` column."""
     fold: str | None = None
@@ -51,11 +61,25 @@ class CohortSettings(Settings):
     """Where slides and labels come from. Each environment sets it."""
     table: Path | None = None
     """The slide table: CSV, TSV or XLSX."""
+    sheet: str | None = None
+    """The slide table's sheet, in a workbook with several tables."""
+    clinical: Path | None = None
+    """A second table, with one row a patient, whose columns are joined to the slide table."""
+    clinical_sheet: str | None = None
+    """The clinical table's sheet, in a workbook with several tables."""
     folder: Path | None = None
     """Where files are found by id, for rows without a path. By default, the table's folder."""
     columns: Columns = Columns()
-    positive: str | None = None
-    """The positive one of two classes. By default, the one beside normal, negative, benign or 0."""
+    classes: tuple[ClassName, ...] = ()
+    """The classes, in order. Any other label is then an error, unless it means "missing"."""
+    positive: ClassName | None = None
+    """The positive one of two classes. By default the usual one, such as yes beside no."""
+    empty_patient: Literal["above", "unknown"] | None = None
+    """What an empty patient cell means. Asked for where the table does not show it."""
+    patients_by_site: bool | None = None
+    """Whether each site numbers its own patients. Asked for where short ids occur at two sites."""
+    same_patient_ids: bool | None = None
+    """Whether patients are numbered as in the study of the model or saved encoder. Asked for if short ids match."""
     folds: Annotated[int, Field(ge=2)] | Literal["site"] = 5
     """Cross-validation folds, where the table has no split. `site` leaves one site out."""
     repeats: int = Field(default=1, ge=1)

@@ -3,6 +3,7 @@
 from functools import partial
 
 from asc_kedro.cohort.conflicts import numbers
+from asc_kedro.cohort.description import describe
 from asc_kedro.cohort.folds import plan_folds
 from asc_kedro.cohort.public.protocols import read_public
 from asc_kedro.cohort.records import Annotations, Cohort, Folds, groups
@@ -25,9 +26,8 @@ def load_cohort(settings: CohortSettings, runtime: Runtime) -> Cohort:
         cohort = read_table(settings.table, settings)
     else:
         raise UserError("cohort.table is not set. Add: --params cohort.table=slides.csv")
-    say(f"{len(cohort.rows):,} slides, under {plan_folds(cohort, settings).design}.")
-    for note in cohort.notes:
-        say(note)
+    say(describe(cohort))
+    say(f"  Design: {plan_folds(cohort, settings).design}")
     return cohort
 
 

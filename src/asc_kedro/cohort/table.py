@@ -1,190 +1,240 @@
 """Reading the slide table, and reporting all of its problems at once."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from asc_kedro.cohort.columns import Layout, columns_present, expected_headers, find_columns
-from asc_kedro.cohort.conflicts import conflicts
-from asc_kedro.cohort.files import FileIndex, beside, stem
-from asc_kedro.cohort.labels import (
-    Labelled,
-    known_labels,
-    multi_label,
-    single_label,
-    spellings,
-    word_key,
+from asc_kedro.cohort.clinical import join_clinical
+from asc_kedro.cohort.columns import (
+    SLIDE_ROLES,
+    Layout,
+    columns_of_classes,
+    columns_present,
+    expected_headers,
+    find_columns,
 )
-from asc_kedro.cohort.records import Cohort, Row, Split, Task
-from asc_kedro.cohort.settings import CohortSettings
-from asc_kedro.cohort.sheet import Sheet, read_sheet
+from asc_kedro.cohort.conflicts import conflicts
+from asc_kedro.cohort.files import FileIndex, beside
+from asc_kedro.cohort.labels import Labelled, known_labels, multi_label, single_label
+from asc_kedro.cohort.patients import (
+    Patients,
+    across_sites,
+    can_name_patients,
+    fill_down,
+    find_patients,
+)
+from asc_kedro.cohort.records import Cohort, Row, Split, Target, Task
+from asc_kedro.cohort.settings import NO_COLUMN, CohortSettings
+from asc_kedro.cohort.sheet import Column, Sheet, read_sheet
+from asc_kedro.cohort.sources import slide_id_of, source_of
+from asc_kedro.cohort.words import SPLITS, given, spellings, tally, word_key
 from asc_kedro.runtime.errors import UserError, listing
-from asc_kedro.runtime.files import file_name
-from asc_kedro.slides.formats import is_features
-from asc_kedro.slides.records import Source
-from asc_kedro.slides.settings import PLAUSIBLE_MPP, Mpp
 
-SPLITS: dict[str, Split] = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
-MISSING = ("na", "n/a", "#n/a", "nan", "none", "null", "-")
-NO_PATIENTS = "The table has no patient column, so each slide counts as one patient."
+Cells = dict[int, dict[str, str]]
+"""Each row's cells, by their documented column names."""
 
 
 def read_table(table: Path, settings: CohortSettings, task: Task | None = None) -> Cohort:
     """Given the `task` of a fitted model, labels are optional and must be its classes."""
-    sheet = read_sheet(table, expected_headers(settings.columns))
-    if task:
-        columns = columns_present(sheet.header, settings.columns, task)
-        settings = settings.model_copy(update={"columns": columns})
-    problems: list[str] = []
-    layout = _layout(sheet, settings, problems, labelled=not task)
-    _refuse(table, problems)
-    width = len(sheet.header)
-    problems += [
+    sheet = read_sheet(table, expected_headers(settings.columns), settings.sheet)
+    problems = [
         f"row {number} has more cells than the header. Is a separator inside a cell?"
         for number, row in sheet.rows.items()
-        if any(row[width:])
+        if any(row[len(sheet.header) :])
     ]
-    padded = {number: row + [""] * (width - len(row)) for number, row in sheet.rows.items()}
-    if padded and _is_total(padded[max(padded)], layout):
-        del padded[max(padded)]
-    task, targets = _labels(padded, layout, settings, task, problems)
-    cells = {
-        number: {role: _given(role, row[index]) for role, index in layout.columns.items()}
-        for number, row in padded.items()
-    }
+    sheet, contradictions = _with_clinical(table, _without_total(sheet), settings)
+    settings = _for_sheet(sheet, settings, task)
+    layout = _layout(table, sheet, settings, labelled=not task)
+    problems += [problem for index in layout.used for problem in contradictions.get(index, [])]
+    patients = _patients(sheet, layout, settings, problems, suspicious=bool(layout.labels))
+    sheet = _continued(sheet, layout, patients)
+    task, targets = _labels(sheet, layout, settings, task, problems)
+    cells = _cells(sheet, layout)
+    sites, folds = _words(cells, "site"), _words(cells, "fold")
+    grouping = across_sites(patients.names, sites, settings.patients_by_site, problems)
     index = FileIndex(settings.folder or table.parent)
-    words = {
-        role: spellings(row.get(role, "") for row in cells.values())
-        for role in ("patient", "fold", "site")
-    }
     rows = []
     for number, row in cells.items():
-        named = {role: words[role].get(word_key(row.get(role, ""))) for role in words}
         found: list[str] = []
-        source = _source(row, table, index, found)
+        source = source_of(row, table, index, found)
         rows.append(
             Row(
                 number=number,
                 source=source,
-                patient=named["patient"] or source.slide_id,
+                patient=grouping[number] or source.slide_id,
+                patient_id=patients.names[number] or None,
                 target=targets.get(number),
-                split=_split(row, found),
-                fold=named["fold"],
-                site=named["site"],
+                split=_split(row, sheet, layout, found),
+                fold=folds[number] or None,
+                site=sites[number] or None,
                 annotation=beside(table, row["annotation"]) if row.get("annotation") else None,
             )
         )
         problems += [f"row {number}: {problem}" for problem in found]
     _refuse(table, problems + conflicts(rows))
     return Cohort(
-        name=table.name,
+        name=table.name + (f", sheet {sheet.title}" if sheet.title else ""),
         task=task,
         rows={row.slide_id: row for row in rows},
-        patients_known=any(row.get("patient") for row in cells.values()),
-        notes=_patient_notes(list(cells.values())),
+        patients_known=any(patients.names.values()),
+        columns=settings.columns,
+        headers=_headers(sheet, layout, patients),
+        notes=(*sheet.notes, *_missing_notes(sheet, layout, task, targets), *patients.notes),
     )
 
 
-def _layout(sheet: Sheet, settings: CohortSettings, problems: list[str], labelled: bool) -> Layout:
-    layout = find_columns(sheet.header, settings.columns, problems)
-    if problems:
-        return layout
-    among = "among: " + ", ".join(name for name in sheet.header if name)
-    if labelled and not layout.labels:
-        problems.append(f"there is no label column. Name it with cohort.columns.label, {among}")
-    if not layout.columns.keys() & {"slide_id", "path", "features"}:
+def _without_total(sheet: Sheet) -> Sheet:
+    """Drop a last row of nothing but numbers and the word total."""
+    last = max(sheet.rows, default=0)
+    words = [word_key(cell) for cell in sheet.rows.get(last, ()) if any(map(str.isalpha, cell))]
+    if [word.rstrip("s:") for word in words] != ["total"]:
+        return sheet
+    rows = {number: row for number, row in sheet.rows.items() if number != last}
+    return replace(sheet, rows=rows, notes=(*sheet.notes, f"Row {last} is a total, not a slide."))
+
+
+def _with_clinical(
+    table: Path, sheet: Sheet, settings: CohortSettings
+) -> tuple[Sheet, dict[int, list[str]]]:
+    """Join the clinical table, if there is one. Until then, any named column may be absent."""
+    if not settings.clinical:
+        return sheet, {}
+    layout, problems = find_columns(sheet, settings.columns, []), list[str]()
+    patients = _patients(
+        sheet, layout, _naming_patients(sheet, settings), problems, suspicious=False
+    )
+    _refuse(table, problems)
+    return join_clinical(sheet, patients, settings.clinical, settings, layout.columns.get("site"))
+
+
+def _for_sheet(sheet: Sheet, settings: CohortSettings, task: Task | None) -> CohortSettings:
+    """Drop the column names that are the study's or the clinical table's, and not this sheet's."""
+    if task:
+        columns = columns_present(sheet, settings.columns, task)
+        settings = settings.model_copy(update={"columns": columns})
+    return _naming_patients(sheet, settings) if task or settings.clinical else settings
+
+
+def _naming_patients(sheet: Sheet, settings: CohortSettings) -> CohortSettings:
+    if can_name_patients(sheet, settings.columns.patient):
+        return settings
+    columns = settings.columns.model_copy(update={"patient": None})
+    return settings.model_copy(update={"columns": columns})
+
+
+def _layout(table: Path, sheet: Sheet, settings: CohortSettings, labelled: bool) -> Layout:
+    problems: list[str] = []
+    layout = find_columns(sheet, settings.columns, problems)
+    among = f"among: {sheet.names}"
+    if labelled and not layout.labels and settings.columns.label in (None, NO_COLUMN):
         problems.append(
-            f"no slide_id or path column. Name one with cohort.columns.slide_id, {among}"
+            f"there is no label column. Name it with cohort.columns.label, {among}. Labels in a "
+            "table of patients need cohort.clinical"
         )
+    if layout.columns.keys().isdisjoint(SLIDE_ROLES):
+        problems.append(
+            f"no slide_id or path column. Name one with cohort.columns.slide_id or "
+            f"cohort.columns.path, {among}"
+        )
+    if not sheet.rows:
+        problems.append("there is no row below the header")
     if settings.folder and not settings.folder.is_dir():
         problems.append(f"cohort.folder, {settings.folder}, is not a folder")
+    _refuse(table, problems)
     return layout
 
 
-def _is_total(row: list[str], layout: Layout) -> bool:
-    return word_key(row[0]).rstrip(":") == "total" and not any(
-        row[i] for i in layout.labels.values()
-    )
+def _patients(
+    sheet: Sheet, layout: Layout, settings: CohortSettings, problems: list[str], suspicious: bool
+) -> Patients:
+    slides = {number: slide_id_of(row) for number, row in _cells(sheet, layout).items()}
+    return find_patients(sheet, layout, slides, settings, problems, suspicious=suspicious)
 
 
-def _given(role: str, cell: str) -> str:
-    """`NA` can be an id or a class, but no file, number or split."""
-    return (
-        ""
-        if role in ("features", "annotation", "mpp", "split") and cell.casefold() in MISSING
-        else cell
-    )
+def _continued(sheet: Sheet, layout: Layout, patients: Patients) -> Sheet:
+    """Where a patient is typed once, so may be the patient's label, site, split and fold."""
+    if not patients.continued:
+        return sheet
+    shared = [layout.columns[role] for role in ("site", "split", "fold") if role in layout.columns]
+    rows = {number: list(row) for number, row in sheet.rows.items()}
+    notes = sheet.notes
+    for index in [*layout.labels.values(), *shared]:
+        if not any(rows[number][index] for number in patients.continued):
+            for number, cell in fill_down(sheet.column(index), patients.continued).items():
+                rows[number][index] = cell
+            notes += (
+                f"{sheet.header[index]} is typed once a patient, and holds for all their slides.",
+            )
+    return replace(sheet, rows=rows, notes=notes)
+
+
+def _cells(sheet: Sheet, layout: Layout) -> Cells:
+    """`NA` can be a slide's id or its folder, but nothing else."""
+    return {
+        number: {
+            role: row[index] if role in ("slide_id", "path") else given(row[index])
+            for role, index in layout.columns.items()
+        }
+        for number, row in sheet.rows.items()
+    }
+
+
+def _words(cells: Cells, role: str) -> Column:
+    """Spell each of a column's values in one way."""
+    written = {number: row.get(role, "") for number, row in cells.items()}
+    commonest = spellings(written.values())
+    return {number: cell and commonest[word_key(cell)] for number, cell in written.items()}
 
 
 def _labels(
-    rows: dict[int, list[str]],
-    layout: Layout,
-    settings: CohortSettings,
-    task: Task | None,
-    problems: list[str],
+    sheet: Sheet, layout: Layout, settings: CohortSettings, task: Task | None, problems: list[str]
 ) -> Labelled:
-    cells = {number: [row[i] for i in layout.labels.values()] for number, row in rows.items()}
+    names, places = list(layout.labels), list(layout.labels.values())
+    cells = {number: [row[place] for place in places] for number, row in sheet.rows.items()}
     if task:
-        return task, known_labels(task, list(layout.labels), cells, problems)
-    if len(layout.labels) > 1:
-        return multi_label(list(layout.labels), cells, problems)
-    return single_label({n: row[0] for n, row in cells.items()}, settings.positive, problems)
+        return task, known_labels(task, names, cells, problems)
+    if len(names) == 1:
+        return single_label(sheet.column(places[0]), settings.classes, settings.positive, problems)
+    if settings.classes or settings.positive:
+        problems.append("cohort.classes and cohort.positive are for one label column, not several")
+    return multi_label(names, cells, problems)
 
 
-def _source(row: dict[str, str], table: Path, index: FileIndex, problems: list[str]) -> Source:
-    paths = [beside(table, row[role]) for role in ("path", "features") if row.get(role)]
-    slide_id = row.get("slide_id") or (stem(paths[0].name) if paths else "")
-    if not slide_id:
-        problems.append("there is neither a slide_id nor a path")
-    if not row.get("path"):
-        matches = [path for path in index.find(slide_id) if not (paths and is_features(path))]
-        if len(matches) > 1:
-            problems.append(f"{slide_id} matches both {matches[0]} and {matches[1]}. Give its path")
-        paths = [*matches[:1], *paths] or [index.folder / file_name(slide_id)]
-    pixels, features = (
-        [path for path in paths if is_features(path) == kind] for kind in (False, True)
-    )
-    if len(pixels) > 1 or len(features) > 1:
-        problems.append(
-            "beside a features column, path must be the slide and features a .h5, .pt or .npy file"
-        )
-    return Source(
-        slide_id=slide_id,
-        path=next(iter(pixels), None),
-        features=next(iter(features), None),
-        mpp=_mpp(row.get("mpp", ""), problems),
-    )
-
-
-def _mpp(cell: str, problems: list[str]) -> Mpp | None:
-    if not cell:
-        return None
-    try:
-        value = float(word_key(cell).replace(",", "."))
-    except ValueError:
-        value = 0
-    if PLAUSIBLE_MPP[0] <= value <= PLAUSIBLE_MPP[1]:
-        return Mpp(value)
-    problems.append(f"mpp is '{cell}', but must be microns per pixel, such as 0.25 or 0.5")
-    return None
-
-
-def _split(row: dict[str, str], problems: list[str]) -> Split | None:
+def _split(row: dict[str, str], sheet: Sheet, layout: Layout, problems: list[str]) -> Split | None:
     cell = row.get("split", "")
     if cell and word_key(cell) not in SPLITS:
-        problems.append(f"split is '{cell}', but must be train, val or test")
+        problems.append(
+            f"{sheet.header[layout.columns['split']]} is '{cell}', but a split must be train, val or "
+            f"test (cohort.columns.split={NO_COLUMN} ignores the column)"
+        )
     return SPLITS.get(word_key(cell))
 
 
-def _patient_notes(cells: list[dict[str, str]]) -> tuple[str, ...]:
-    unnamed = sum(not row.get("patient") for row in cells)
-    if unnamed == len(cells):
-        return (NO_PATIENTS,)
-    return (f"{unnamed} slides name no patient, so each counts as one.",) if unnamed else ()
+def _headers(sheet: Sheet, layout: Layout, patients: Patients) -> dict[str, str]:
+    headers = {role: sheet.header[index] for role, index in layout.columns.items()}
+    labels = " and ".join(sheet.header[index] for index in layout.labels.values())
+    others = {"label": labels, "patient": patients.header}
+    return headers | {role: header for role, header in others.items() if header}
+
+
+def _missing_notes(
+    sheet: Sheet, layout: Layout, task: Task, targets: dict[int, Target]
+) -> list[str]:
+    notes = []
+    if not layout.labels:
+        example = next(iter(columns_of_classes(sheet, task)), "NAME")
+        notes.append(
+            "No column was read as labels, so the scores are not validated. To have them "
+            f"validated, set cohort.columns.label={example} or predict.clinical."
+        )
+    elif unlabelled := [row for number, row in sheet.rows.items() if number not in targets]:
+        cells = tally(row[min(layout.labels.values())] for row in unlabelled)
+        notes.append(f"{len(unlabelled):,} slides have no label ({cells}), and are only scored.")
+    sites = sheet.column(layout.columns["site"]).values() if "site" in layout.columns else ()
+    if unplaced := [cell for cell in sites if not given(cell)]:
+        notes.append(f"{len(unplaced):,} slides name no site ({tally(unplaced)}).")
+    return notes
 
 
 def _refuse(table: Path, problems: list[str]) -> None:
     if problems:
-        raise UserError(f"{table} cannot be used:\n{listing(problems)}")
+        raise UserError(f"{table} cannot be used:\n{listing(list(dict.fromkeys(problems)))}")

@@ -3,11 +3,11 @@
 from collections import Counter
 from pathlib import Path
 
-from asc_kedro.cohort.labels import multi_label, word_key
+from asc_kedro.cohort.labels import multi_label
 from asc_kedro.cohort.public.download import check_counts, find_file
 from asc_kedro.cohort.records import Cohort, Row
-from asc_kedro.cohort.sheet import header_key, read_sheet
-from asc_kedro.cohort.table import SPLITS
+from asc_kedro.cohort.sheet import read_sheet
+from asc_kedro.cohort.words import SPLITS, word_key
 from asc_kedro.runtime.errors import UserError, listing
 from asc_kedro.slides.records import Source
 
@@ -20,13 +20,10 @@ def read_sicap(folder: Path, whole: bool) -> Cohort:
     """Each 512 px patch is cut in four. The data set's own partition is the split."""
     table = find_file(folder, ("dataframes/gt_global_slides.xlsx",), "SICAP-MIL")
     sheet = read_sheet(table, COLUMNS)
-    keys = [header_key(name) for name in sheet.header]
-    if missing := [name for name in COLUMNS if name not in keys]:
+    if missing := [name for name in COLUMNS if not sheet.find(name)]:
         raise UserError(f"{table} is not SICAP-MIL's: it has no column {', '.join(missing)}.")
-    cells = {
-        n: [(row + [""] * len(keys))[keys.index(name)] for name in COLUMNS]
-        for n, row in sheet.rows.items()
-    }
+    places = [sheet.find(name)[0] for name in COLUMNS]
+    cells = {number: [row[place] for place in places] for number, row in sheet.rows.items()}
     problems = [
         f"row {n}: Partition is '{row[1]}'"
         for n, row in cells.items()
@@ -49,4 +46,4 @@ def read_sicap(folder: Path, whole: bool) -> Cohort:
     }
     if whole:
         check_counts(Counter(f"{row.split} slides" for row in rows.values()), COUNTS, folder)
-    return Cohort(name="SICAP-MIL", task=task, rows=rows)
+    return Cohort(name="SICAP-MIL", task=task, rows=rows, patients_known=False)
