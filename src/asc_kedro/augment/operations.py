@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from asc_kedro.augment import colour, geometry, stain
-from asc_kedro.augment.settings import AugmentSettings, Fill, Operation
+from asc_kedro.augment.settings import Fill, Operation, OperationSettings
 from asc_kedro.runtime.arrays import Pixels
 
 GEOMETRIC: dict[Operation, Callable[[Tensor, Tensor, Fill], Tensor]] = {
@@ -31,7 +31,7 @@ PHOTOMETRIC: dict[Operation, Callable[[Tensor, Tensor], Tensor]] = {
 
 
 def apply(
-    images: Tensor, operation: Operation, magnitude: Tensor | float, settings: AugmentSettings
+    images: Tensor, operation: Operation, magnitude: Tensor | float, settings: OperationSettings
 ) -> Tensor:
     """Apply one operation at magnitudes in [0, 1]. Magnitude 0 leaves an image as it is.
 

@@ -30,8 +30,8 @@ PUBLISHED: tuple[Operation, ...] = (
 ONE_SIDED = ("Solarize", "Blur")
 
 
-class AugmentSettings(Settings):
-    """The operations."""
+class OperationSettings(Settings):
+    """What a view depends on."""
 
     operations: tuple[Operation, ...] = get_args(Operation)
     """The paper's ten, and four of ours. Each gives a training tile one more view, and the search one more bound."""
@@ -50,6 +50,14 @@ class AugmentSettings(Settings):
 
     def sign(self, operation: Operation) -> int:
         return -1 if operation in self.negated else 1
+
+
+class AugmentSettings(OperationSettings):
+    """The operations."""
+
+    @property
+    def operation_settings(self) -> OperationSettings:
+        return OperationSettings(**self.model_dump(include=set(OperationSettings.model_fields)))
 
 
 class CorruptionSettings(Settings):

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.records import Record
@@ -52,7 +52,7 @@ class History(Record):
     phases: tuple[Phase, ...] = ()
     slides: tuple[str, ...] = ()
     """The content hashes of the slides that it was trained on."""
-    augment: AugmentSettings | None = None
+    augment: OperationSettings | None = None
     """The operations under which it was trained to be consistent."""
 
 
@@ -62,7 +62,7 @@ class Encoder(Record):
     model: str
     method: str
     entry: Entry
-    augment: AugmentSettings
+    augment: OperationSettings
 
     @property
     def signature(self) -> str:

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.cohort.records import Folds
 from asc_kedro.encoders.records import ARCHITECTURE, FILES, Architecture, History
 from asc_kedro.encoders.settings import BackboneSettings
@@ -31,7 +31,7 @@ def copy_files(files: list[Path], folder: Path) -> None:
 
 
 def check_reuse(
-    history: History, model: str, augment: AugmentSettings, folds: Folds, tiles: Tiles
+    history: History, model: str, augment: OperationSettings, folds: Folds, tiles: Tiles
 ) -> None:
     """Refuse an encoder that has seen test slides, or is consistent under other signs."""
     seen, tests = set(history.slides), {slide for fold in folds.folds for slide in fold.test}

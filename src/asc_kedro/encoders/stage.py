@@ -46,15 +46,15 @@ def prepare_encoders(
     check_reuse(history, settings.model, augment, folds, tiles)
     if settings.pretrained:
         state_licence(history.model)
-    entries = [start] * len(folds.folds)
+    entries, operations = [start] * len(folds.folds), augment.operation_settings
     if method != "frozen":
         from asc_kedro.encoders.training.stage import train_encoders
 
         tile_sets = [split_tiles(fold, tiles)[0] for fold in folds.folds]
-        entries = train_encoders(start, tile_sets, settings, augment, runtime)
+        entries = train_encoders(start, tile_sets, settings, operations, runtime)
     return Encoders(
         folds={
-            fold.name: Encoder(model=settings.model, method=method, entry=entry, augment=augment)
+            fold.name: Encoder(model=settings.model, method=method, entry=entry, augment=operations)
             for fold, entry in zip(folds.folds, entries, strict=True)
         }
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.encoders.records import Encoder
 from asc_kedro.fewshot.learner import RetrievalLearner
 from asc_kedro.mil.learner import MilLearner
@@ -68,7 +68,7 @@ class Model:
             return None
         entry = self._copies[ENCODER]
         return Encoder(
-            model=self.card.encoder, method="frozen", entry=entry, augment=AugmentSettings()
+            model=self.card.encoder, method="frozen", entry=entry, augment=OperationSettings()
         )
 
     def score(self, features: Floats) -> Scores:

@@ -8,7 +8,7 @@ from torch import Tensor
 from asc_kedro.augment import colour, stain
 from asc_kedro.augment.geometry import warp
 from asc_kedro.augment.operations import apply
-from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.encoders.network import resized
 
 
@@ -34,7 +34,7 @@ class Batch:
         """Return the images in one of their eight orientations: tissue has no up."""
         return self.images.rot90(self.step % 4, (2, 3)).flip([3] if self.step // 4 % 2 else [])
 
-    def severities(self, settings: AugmentSettings) -> tuple[Tensor, Tensor, Tensor]:
+    def severities(self, settings: OperationSettings) -> tuple[Tensor, Tensor, Tensor]:
         """Deal the operations out in turn, and apply each at m ~ U(0, 1) and at 1.
 
         Shapes: the ends (2 * batch, 3, side, side), originals first; those between; m (batch,).

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.encoders.network import TileEncoder
 from asc_kedro.encoders.training.batch import Batch
 from asc_kedro.encoders.training.losses import asc_loss, dino_loss
@@ -45,7 +45,11 @@ class Dino(Objective):
     centre: Tensor
 
     def __init__(
-        self, student: TileEncoder, device: Device, augment: AugmentSettings | None, asc_from: float
+        self,
+        student: TileEncoder,
+        device: Device,
+        augment: OperationSettings | None,
+        asc_from: float,
     ) -> None:
         super().__init__(student, device)
         self._augment, self._asc_from = augment, asc_from
@@ -85,7 +89,7 @@ class Dino(Objective):
             rate,
         )
 
-    def _asc(self, batch: Batch, augment: AugmentSettings) -> Tensor:
+    def _asc(self, batch: Batch, augment: OperationSettings) -> Tensor:
         ends, between, magnitude = batch.severities(augment)
         with self.device.autocast():
             embedded = self.student.whole(between)

@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import Tensor
 
-from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.encoders.network import TileEncoder
 from asc_kedro.encoders.training.batch import Batch
 from asc_kedro.encoders.training.losses import anchor_loss, error_loss
@@ -18,7 +18,7 @@ ERROR_WEIGHT = 3
 class Distil(Objective):
     """Holds both ends of each operation to a frozen copy's, and straightens the path between."""
 
-    def __init__(self, student: TileEncoder, device: Device, augment: AugmentSettings) -> None:
+    def __init__(self, student: TileEncoder, device: Device, augment: OperationSettings) -> None:
         super().__init__(student, device)
         self._augment = augment
         self.frozen = copy.deepcopy(student).place(device)

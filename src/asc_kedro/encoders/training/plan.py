@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.encoders.records import ARCHITECTURE, WEIGHTS, Architecture
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.runtime.errors import UserError
@@ -25,12 +25,16 @@ class Plan(Record):
     batch_size: int
     learning_rate: float
     seed: int
-    augment: AugmentSettings | None = None
+    augment: OperationSettings | None = None
     asc_from: float = 0
 
 
 def plan_training(
-    settings: BackboneSettings, augment: AugmentSettings, tiles: int, start: Entry, machine: Machine
+    settings: BackboneSettings,
+    augment: OperationSettings,
+    tiles: int,
+    start: Entry,
+    machine: Machine,
 ) -> list[Plan]:
     method = settings.method
     if method.endswith("_asc") and not augment.operations:

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.encoders.sampling import TileSet
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.encoders.training.loop import seconds_per_step, train
@@ -21,7 +21,7 @@ def train_encoders(
     start: Entry,
     tile_sets: list[TileSet],
     settings: BackboneSettings,
-    augment: AugmentSettings,
+    augment: OperationSettings,
     runtime: Runtime,
 ) -> list[Entry]:
     """Train `start` on each set of tiles. Every phase is stored, and shared between methods."""
