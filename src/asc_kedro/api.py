@@ -10,7 +10,7 @@ from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.model.model import Model
 from asc_kedro.model.prediction import predict_cohort
 from asc_kedro.report.prediction import prediction_files, prediction_table
-from asc_kedro.report.publish import publish_into
+from asc_kedro.report.publish import check_output, publish_into
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.slides.settings import Mpp
 
@@ -29,6 +29,8 @@ def predict(
     With `output`, also write what the prediction pipeline does. `cohort` names a table's columns.
     Tiles and embeddings are kept only if a `runtime` with a store is given.
     """
+    if output:
+        check_output(Path(output), ["predictions.csv"])
     with TemporaryDirectory() as scratch:
         runtime = runtime or Runtime(store=Path(scratch))
         loaded = Model(Path(model), runtime)

@@ -29,7 +29,7 @@ def scores(project):
 
 @pytest.fixture(scope="module")
 def unbroken(table, tmp_path_factory):
-    project = new_project(tmp_path_factory.mktemp("project"), "--table", table)
+    project = new_project(tmp_path_factory.mktemp("project") / "study [v2] ${x}", "--table", table)
     kedro(project, "--params", PARAMS)
     return project
 

@@ -147,6 +147,8 @@ def test_a_truncated_slide_is_named_and_once_replaced_is_the_only_one_processed(
         (["--env=study", "--params", "cohort.table=absent.csv"], "no slide table at"),
         (["--env=studdy"], "no environment studdy"),
         (["--pipeline=serch"], "no pipeline serch"),
+        (["--runner=ParallelRunner"], "runtime.executor=processes"),
+        (["--runner=ThreadRunner"], "runtime.executor=processes"),
     ],
 )
 def test_a_wrong_command_gets_a_short_message(tmp_path, arguments, message):

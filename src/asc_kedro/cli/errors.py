@@ -35,6 +35,6 @@ def _message(error: BaseException) -> str | None:
             f"The disk of the project or of its store is full ({full[0]}). {KEPT}\nMake room, for "
             "instance with `asc-kedro store --free`, and run again."
         )
-    if isinstance(error, PermissionError):
+    if isinstance(error, PermissionError | NotADirectoryError | FileExistsError):
         return f"{error}\n{KEPT} Put that right, and run again."
     return None

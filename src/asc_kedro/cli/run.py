@@ -10,9 +10,16 @@ import click
 import yaml
 from kedro.framework.cli.project import run as kedro_run
 from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 
 from asc_kedro.cli.errors import plain_errors
 from asc_kedro.runtime.errors import UserError
+
+LISTS = ("cohort.classes", "cohort.columns.label")
+NAMES = re.compile(r"cohort\.(positive|classes|columns\.\w+)|(cohort|predict)\.(clinical_)?sheet")
+"""The parameters whose values are words of the user's table."""
+PLAIN_DOLLAR = re.compile(r"(?<!\\)\$\{(?!\w+:)")
+"""A `${` that begins no resolver such as `${globals:root}`, and so is part of a name."""
 
 
 def parse_params(context: click.Context, option: click.Parameter, text: Any) -> Any:
@@ -22,10 +29,29 @@ def parse_params(context: click.Context, option: click.Parameter, text: Any) -> 
     items = [item.strip(" ,") for item in re.split(r",\s*(?=[\w.]+\s*=)", text) if item.strip()]
     if wrong := [item for item in items if not re.match(r"[\w.]+\s*=", item)]:
         raise click.BadParameter(f"'{wrong[0]}' is not of the form key=value.")
+    params = OmegaConf.create()
     try:
-        return OmegaConf.to_container(OmegaConf.from_dotlist(items))
-    except yaml.YAMLError as error:
+        for key, _, value in (map(str.strip, item.partition("=")) for item in items):
+            value = PLAIN_DOLLAR.sub(r"\\${", value)
+            if NAMES.fullmatch(key) and value not in ("", "null"):
+                OmegaConf.update(params, key, _as_typed(key, value))
+            else:
+                params.merge_with_dotlist([f"{key}={value}"])
+    except (yaml.YAMLError, OmegaConfBaseException) as error:
         raise click.BadParameter(f"a bracket or a quote is not closed in '{text}'.") from error
+    return OmegaConf.to_container(params)
+
+
+def _as_typed(key: str, value: str) -> str | list[str]:
+    """YAML would read `yes` as true, `010` as 8 and `-` as a list."""
+    if key in LISTS and value.startswith("[") and value.endswith("]"):
+        names = re.findall(r"""\s*("[^"]*"|'[^']*'|[^,]+)""", value[1:-1])
+        return [_unquoted(name.strip()) for name in names]
+    return _unquoted(value)
+
+
+def _unquoted(value: str) -> str:
+    return re.sub(r"""^(["'])(.*)\1$""", r"\2", value)
 
 
 def _run(pipeline: str | None, pipelines: list[str], **options: Any) -> Any:

@@ -12,7 +12,7 @@ class LocalDataset(AbstractVersionedDataset[Content, Content]):
     def __init__(
         self, filepath: str, version: Version | None = None, metadata: dict[str, Any] | None = None
     ) -> None:
-        super().__init__(PurePosixPath(filepath), version, exists_function=_exists)
+        super().__init__(PurePosixPath(filepath), version, _exists, self._versions)
         self.metadata = metadata
 
     @property
@@ -22,6 +22,11 @@ class LocalDataset(AbstractVersionedDataset[Content, Content]):
     @property
     def save_path(self) -> Path:
         return Path(self._get_save_path())
+
+    def _versions(self, pattern: str) -> list[str]:
+        """Kedro's own search would take brackets in the project's path for a pattern."""
+        folder = Path(self._filepath)
+        return [str(path) for path in folder.glob(f"*/{folder.name}")]
 
     def _exists(self) -> bool:
         try:

@@ -76,7 +76,8 @@ def _name(parameters: Parameters) -> str:
     words += ["corrupted"] if parameters.corruption.test else []
     words += [Path(backbone.model).name, backbone.method]
     # Two folders of the same name, each with a slides.csv, are still two cohorts.
-    unique = digest([cohort.table, cohort.folder, cohort.columns, backbone.model])[:6]
+    parts = filter(None, (cohort.sheet, cohort.clinical, cohort.clinical_sheet))
+    unique = digest([cohort.table, cohort.folder, cohort.columns, backbone.model, *parts])[:6]
     return "-".join([*(file_name(word)[:40] for word in words), unique])
 
 

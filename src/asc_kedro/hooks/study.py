@@ -1,17 +1,22 @@
 """The hooks around a run of a study."""
 
+import re
 from contextlib import ExitStack
 from typing import Any
 
 from kedro.framework.context import KedroContext
 from kedro.framework.hooks import hook_impl
+from kedro.pipeline import Pipeline
 
 from asc_kedro.hooks.config import StudyConfigLoader
-from asc_kedro.report.publish import recover
+from asc_kedro.report.publish import check_output, check_study, recover
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.locks import locked
 from asc_kedro.runtime.runner import stop_workers
 from asc_kedro.runtime.usage import Usage
+
+RESULTS = ("report.html", "folds.csv", "predictions.csv", "patients.csv", "metrics.csv")
+"""The last files of a study that users most often edit, or have their own of. All are checked when written."""
 
 
 class StudyHooks:
@@ -27,7 +32,13 @@ class StudyHooks:
         self._config = context.config_loader
 
     @hook_impl
-    def before_pipeline_run(self) -> None:
+    def before_pipeline_run(self, run_params: dict[str, Any], pipeline: Pipeline) -> None:
+        # Stages share the workers, the progress bars and this hook's results, all in one thread.
+        if runner := re.search("ParallelRunner|ThreadRunner", run_params["runner"]):
+            raise UserError(
+                f"{runner[0]} cannot run a study, whose stages share out their own work. Leave out "
+                "--runner; for more processes, add --params runtime.executor=processes"
+            )
         config = self._config
         store = config.parameters.runtime.artifacts
         reporting = config.reporting
@@ -43,6 +54,9 @@ class StudyHooks:
             )
             # The folder is what keeps the study's work in the store.
             recover(reporting)
+            check_study(reporting, RESULTS if "report" in pipeline.all_outputs() else ())
+            if "heatmaps" in pipeline.all_outputs():
+                check_output(config.prediction, ["predictions.csv"])
             reporting.mkdir(exist_ok=True)
             with locked(store.tidying, waiting="Waiting for `asc-kedro store` to finish."):
                 self._usage = Usage.of(store.root, config.project, reporting)

@@ -146,8 +146,9 @@ def _create(database: Path) -> None:
 
 def _client(database: Path) -> Any:
     from mlflow import MlflowClient
+    from sqlalchemy import URL
 
-    return MlflowClient(f"sqlite:///{database.as_posix()}")
+    return MlflowClient(URL.create("sqlite", database=database.as_posix()).render_as_string())
 
 
 class _Log:

@@ -32,6 +32,12 @@ class PredictSettings(Settings):
     """A slide or feature file, a folder of them, or a slide table."""
     folder: Path | None = None
     """Where the table's files are found by id. By default, the table's folder."""
+    sheet: str | None = None
+    """The table's sheet, in a workbook with several tables."""
+    clinical: Path | None = None
+    """The new slides' table of patients, as `cohort.clinical` is a study's."""
+    clinical_sheet: str | None = None
+    """The clinical table's sheet, in a workbook with several tables."""
     output: Path | None = None
     """Where results go. By default, the study's `prediction` folder."""
     mpp: Mpp | None = Field(default=None, ge=PLAUSIBLE_MPP[0], le=PLAUSIBLE_MPP[1])

@@ -53,5 +53,7 @@ def files_in(folder: Path) -> Files:
 
 
 def listed(folder: Path, listing: str) -> set[str]:
+    """Read the names in a list, one a line. A tab ends a name."""
     path = folder / listing
-    return set(path.read_text(encoding="utf-8").splitlines()) if path.exists() else set()
+    lines = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    return {line.partition("\t")[0] for line in lines}

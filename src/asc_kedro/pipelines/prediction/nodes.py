@@ -17,7 +17,8 @@ def predict(
     from asc_kedro.model.prediction import predict_cohort
     from asc_kedro.report.prediction import prediction_files, prediction_table
 
-    cohort = cohort.model_copy(update={"folder": settings.folder})
+    of_table = settings.model_dump(include={"folder", "sheet", "clinical", "clinical_sheet"})
+    cohort = cohort.model_copy(update=of_table)
     model = Model(settings.model, runtime)
     predictions = predict_cohort(
         model, read_new_slides(settings.slides, model.card.task, cohort, settings.mpp), runtime

@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from asc_kedro.cli.init import init
+from asc_kedro.cli.run import parse_params
+from asc_kedro.hooks.config import StudyConfigLoader
+from asc_kedro.runtime.errors import UserError
+from asc_kedro.settings import CONFIG_LOADER_ARGS
+
+
+@pytest.fixture
+def project(tmp_path):
+    tables = [tmp_path / "${x} [1].csv", tmp_path / "clinical.csv"]
+    for table in tables:
+        table.touch()
+    arguments = [tmp_path / "study [v2]", "--table", tables[0], "--clinical", tables[1]]
+    assert CliRunner().invoke(init, list(map(str, arguments))).exit_code == 0
+    return arguments[0]
+
+
+def parameters(project, typed=""):
+    params = parse_params(None, None, typed)
+    loader = StudyConfigLoader(str(project / "conf"), runtime_params=params, **CONFIG_LOADER_ARGS)
+    return loader.parameters
+
+
+def test_init_keeps_the_users_files(tmp_path):
+    (tmp_path / ".gitignore").write_text("secrets\n/data/")
+    (tmp_path / ".telemetry").write_text("consent: true")
+    CliRunner().invoke(init, [str(tmp_path)])
+    lines = (tmp_path / ".gitignore").read_text().split()
+    assert lines == ["secrets", "/data/", "/mlflow.db*", "/mlruns/", "/.viz/"]
+    assert (tmp_path / ".telemetry").read_text() == "consent: true"
+
+
+def test_init_refuses_a_second_table(tmp_path):
+    result = CliRunner().invoke(init, [str(tmp_path / "new"), *["--table", __file__] * 2])
+    assert "--clinical" in result.output and not (tmp_path / "new").exists()
+
+
+def test_paths_are_taken_as_typed(project):
+    read = parameters(project, "cohort.folder=/a/${x}/b")
+    assert read.cohort.table == project.with_name("${x} [1].csv")
+    assert read.cohort.folder == Path("/a/${x}/b")
+    (project / "conf/study/parameters.yml").write_text("cohort:\n  table: ${x}.csv\n")
+    with pytest.raises(UserError, match=r"cohort\.table cannot be read"):
+        parameters(project)
+
+
+@pytest.mark.parametrize("word", ["yes", "No", "+", "-", "010", "1.50", "None", "1: Recurred"])
+def test_a_tables_words_are_taken_as_typed(project, word):
+    cohort = parameters(project, f"cohort.positive={word},cohort.classes=['a, b', {word}]").cohort
+    assert (cohort.positive, cohort.classes) == (word, ("a, b", word))
+
+
+def test_the_studys_clinical_table_does_not_label_other_slides(project):
+    assert parameters(project, "predict.slides=new.csv").predict.clinical is None
+    typed = parameters(project, "predict.slides=new.csv,cohort.clinical=theirs.csv")
+    assert typed.predict.clinical == project / "theirs.csv"
+    same = parameters(project, "predict.slides='../${x} [1].csv'")
+    assert same.predict.clinical == project.with_name("clinical.csv")
