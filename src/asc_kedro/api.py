@@ -5,10 +5,9 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from asc_kedro.cohort.new_slides import read_new_slides
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.model.model import Model
-from asc_kedro.model.prediction import predict_cohort
+from asc_kedro.model.prediction import predict_slides
 from asc_kedro.report.prediction import prediction_files, prediction_table
 from asc_kedro.report.publish import check_output, publish_into
 from asc_kedro.runtime.runner import Runtime
@@ -26,7 +25,8 @@ def predict(
 ) -> pd.DataFrame:
     """Score a slide or feature file, a folder of them, or a slide table. Return one row a slide.
 
-    With `output`, also write what the prediction pipeline does. `cohort` names a table's columns.
+    With `output`, also write what the prediction pipeline does. `cohort` says how to read a table
+    whose columns are not the study's.
     Tiles and embeddings are kept only if a `runtime` with a store is given.
     """
     if output:
@@ -34,10 +34,8 @@ def predict(
     with TemporaryDirectory() as scratch:
         runtime = runtime or Runtime(store=Path(scratch))
         loaded = Model(Path(model), runtime)
-        new = read_new_slides(
-            Path(slides), loaded.card.task, cohort or CohortSettings(), Mpp(mpp) if mpp else None
-        )
-        predictions = predict_cohort(loaded, new, runtime)
+        settings, resolution = cohort or CohortSettings(), Mpp(mpp) if mpp else None
+        predictions = predict_slides(loaded, Path(slides), settings, resolution, runtime)
         table = prediction_table(predictions)
         if output:
             publish_into(prediction_files(predictions, table), Path(output))

@@ -44,7 +44,13 @@ def plan_folds(cohort: Cohort, settings: CohortSettings, without: Collection[str
             f"{cohort.name} has too few patients of some class for {design}:\n{listing(problems)}\n"
             "Label more slides, merge or blank rare classes, or change the split."
         )
-    return Folds(folds=tuple(folds), design=design, synthetic=cohort.synthetic)
+    return Folds(
+        folds=tuple(folds),
+        design=design,
+        synthetic=cohort.synthetic,
+        origins=cohort.origins,
+        same_patient_ids=settings.same_patient_ids,
+    )
 
 
 def budget_folds(cohort: Cohort, folds: Folds, settings: BudgetSettings) -> Folds:

@@ -49,11 +49,14 @@ def patient_within(name: str) -> str:
     return found[0] if found else ""
 
 
+def is_barcode(key: str) -> bool:
+    """Tell an id that names one person all over the world."""
+    return key.startswith(("tcga ", "c 3 l ", "c 3 n ", "gtex "))
+
+
 def is_serial(key: str) -> bool:
     """Tell an id such as 7, P07 or S24-113, which another hospital may well have given too."""
-    return not key.startswith(("tcga ", "c 3 l ", "c 3 n ", "gtex ")) and (
-        sum(map(str.isdigit, key)) <= 6 and len(key.split()) <= 4
-    )
+    return not is_barcode(key) and sum(map(str.isdigit, key)) <= 6 and len(key.split()) <= 6
 
 
 def describes_slides(header: str) -> bool:

@@ -19,6 +19,7 @@ from asc_kedro.cohort.patient_ids import (
     patient_within,
     repeats_as_ids,
 )
+from asc_kedro.cohort.records import Cohort
 from asc_kedro.cohort.settings import NO_COLUMN, CohortSettings
 from asc_kedro.cohort.sheet import Column, Sheet, header_key
 from asc_kedro.cohort.words import given, spellings, tally, word_key
@@ -82,6 +83,16 @@ def find_patients(
     typed = header in sheet.header
     continued = _continued_rows(cells, labels, settings, problems) if typed else []
     return _named(header, fill_down(cells, continued), continued, problems)
+
+
+def with_patients_in_names(cohort: Cohort) -> Cohort:
+    """Give files that no table lists the patients that their names spell out, if any do."""
+    names = {slide: patient_within(slide) for slide in cohort.rows}
+    rows = {
+        slide: row.model_copy(update={"patient": name or slide, "patient_id": name or None})
+        for (slide, row), name in zip(cohort.rows.items(), names.values(), strict=True)
+    }
+    return cohort.model_copy(update={"rows": rows, "patients_known": any(names.values())})
 
 
 def can_name_patients(sheet: Sheet, name: str | None) -> bool:

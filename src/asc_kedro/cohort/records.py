@@ -61,6 +61,14 @@ def groups(rows: Iterable[Row], key: Callable[[Row], Hashable]) -> list[list[Row
     return list(grouped.values())
 
 
+class Origin(Record):
+    """Whom a slide is from, as in its `Row`."""
+
+    patient: str
+    patient_id: str | None
+    site: str | None
+
+
 class Sides(Record):
     train: tuple[str, ...]
     val: tuple[str, ...]
@@ -89,6 +97,13 @@ class Cohort(Record):
     notes: tuple[str, ...] = ()
     synthetic: bool = False
     protocol: Protocol | None = None
+
+    @property
+    def origins(self) -> dict[str, Origin]:
+        return {
+            slide: Origin(patient=row.patient, patient_id=row.patient_id, site=row.site)
+            for slide, row in self.rows.items()
+        }
 
 
 class Annotations(Record):
@@ -145,6 +160,10 @@ class Folds(Record):
     folds: tuple[Fold, ...]
     design: str
     synthetic: bool = False
+    origins: dict[str, Origin] = {}  # noqa: RUF012
+    """By slide, so that a model or an encoder can tell these patients again."""
+    same_patient_ids: bool | None = None
+    """The user's word on whether a saved encoder's study numbered its patients alike."""
 
     @property
     def shipped(self) -> Fold:

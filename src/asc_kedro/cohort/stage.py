@@ -1,5 +1,6 @@
 """Loading a study's cohort, and admitting its slides once they are tiled."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from asc_kedro.cohort.conflicts import numbers
@@ -32,9 +33,16 @@ def load_cohort(settings: CohortSettings, runtime: Runtime) -> Cohort:
 
 
 def admit(
-    cohort: Cohort, tiles: Tiles, annotations: Annotations, settings: CohortSettings
+    cohort: Cohort,
+    tiles: Tiles,
+    annotations: Annotations,
+    settings: CohortSettings,
+    copies: Iterable[tuple[str, str]] = (),
 ) -> Folds:
-    """Plan folds over the tiled slides. Failed ones are left out only on the user's word."""
+    """Plan folds over the tiled slides. Failed ones are left out only on the user's word.
+
+    `copies` are pairs of slides with the same look or values.
+    """
     if tiles.failures and not settings.skip_failed:
         failures = [f"{slide}: {reason}" for slide, reason in tiles.failures.items()]
         raise UserError(
@@ -42,14 +50,7 @@ def admit(
             "The work on the others is kept. Fix these and run again, or go on without them: "
             "cohort.skip_failed=true"
         )
-    tiled = [row for row in cohort.rows.values() if row.slide_id in tiles]
-    copies = [
-        f"{numbers(same)}: {', '.join(row.slide_id for row in same)}"
-        for same in groups(tiled, lambda row: tiles.content(row.slide_id))
-        if len(same) > 1
-    ]
-    if copies:
-        raise UserError(f"{cohort.name} lists copies of one file. Keep one:\n{listing(copies)}")
+    _refuse_copies(cohort, tiles, copies)
     planned = plan_folds(cohort, settings, without=tiles.failures)
     folds = [
         fold.model_copy(
@@ -60,6 +61,24 @@ def admit(
         for fold in planned.folds
     ]
     return planned.model_copy(update={"folds": tuple(folds)})
+
+
+def _refuse_copies(cohort: Cohort, tiles: Tiles, copies: Iterable[tuple[str, str]]) -> None:
+    """A slide that is saved twice could be trained on and then tested on, unless it has one patient."""
+    tiled = [row for row in cohort.rows.values() if row.slide_id in tiles]
+    same_bytes = groups(tiled, lambda row: tiles.content(row.slide_id))
+    pairs = [[cohort.rows[slide] for slide in pair] for pair in copies]
+    parted = [[a, b] for a, b in pairs if a.patient != b.patient]
+    lines = [
+        f"{numbers(same)}: {', '.join(row.slide_id for row in same)}"
+        for same in same_bytes + parted
+        if len(same) > 1
+    ]
+    if lines:
+        raise UserError(
+            f"{cohort.name} lists copies of one slide, perhaps in other formats. Keep one of each:\n"
+            f"{listing(list(dict.fromkeys(lines)))}"
+        )
 
 
 def _demo_cohort(settings: CohortSettings, runtime: Runtime) -> Cohort:

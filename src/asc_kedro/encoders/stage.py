@@ -18,7 +18,7 @@ from asc_kedro.encoders.records import (
     Measures,
 )
 from asc_kedro.encoders.sampling import split_tiles
-from asc_kedro.encoders.saved import check_reuse, copy_files, saved_files
+from asc_kedro.encoders.saved import check_signs, check_unseen, copy_files, saved_files
 from asc_kedro.encoders.settings import LOCAL, BackboneSettings
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.runner import Runtime
@@ -43,7 +43,8 @@ def prepare_encoders(
         return Encoders(folds={})
     start = fetch_encoder(settings, runtime)
     method, history = settings.method, History.read(start.folder / HISTORY)
-    check_reuse(history, settings.model, augment, folds, tiles)
+    check_unseen(history, settings, folds, tiles, runtime.artifacts)
+    check_signs(history, settings.model, augment)
     if settings.pretrained:
         state_licence(history.model)
     entries, operations = [start] * len(folds.folds), augment.operation_settings

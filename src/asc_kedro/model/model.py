@@ -59,7 +59,7 @@ class Model:
         self._copies = store_copies(folder, self.card, runtime.artifacts)
         self._held: dict[Part, Classifier] = {}
         self._halvings = 0
-        means = read_arrays(self._copies[""].folder / REFERENCE)["means"]
+        self.means = means = read_arrays(self._copies[""].folder / REFERENCE)["means"]
         self._width, self._reference = means.shape[1], Reference(means)
 
     @property

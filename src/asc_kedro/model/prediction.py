@@ -3,19 +3,32 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
+from asc_kedro.bags.copies import is_copy
 from asc_kedro.bags.importing import import_features
 from asc_kedro.bags.records import Bag
+from asc_kedro.cohort.description import describe
+from asc_kedro.cohort.new_slides import read_new_slides
+from asc_kedro.cohort.patients import with_patients_in_names
 from asc_kedro.cohort.records import Cohort
+from asc_kedro.cohort.seen import SEEN, Overlap, Seen
+from asc_kedro.cohort.settings import NO_COLUMN, CohortSettings, Columns
 from asc_kedro.encoders.bagging import Request, make_bags
 from asc_kedro.model.model import Model, Scores
+from asc_kedro.model.recognition import Recognition
 from asc_kedro.model.records import ModelCard
 from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.progress import say
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.slides.records import Imported, Tiles
+from asc_kedro.slides.settings import Mpp
 from asc_kedro.slides.stage import tile_slides
 
 SCORES = "scores.safetensors"
+COPIES_BELOW = 0.1
+"""A slide of greater novelty is no copy, so its bag need not be read again."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +41,32 @@ class Predictions:
     bags: dict[str, Bag]
     scores: dict[str, Scores]
     failures: dict[str, str]
+    overlap: Overlap
 
     def was_seen(self, slide: str) -> bool:
-        return not self.tiles.contents(slide).isdisjoint(self.card.seen)
+        """Tell whether the model was made from this slide, from a copy of it, or from its patient."""
+        return slide in self.overlap.slides or slide in self.overlap.of_patients
 
 
-def predict_cohort(model: Model, cohort: Cohort, runtime: Runtime) -> Predictions:
+def predict_slides(
+    model: Model, slides: Path, settings: CohortSettings, mpp: Mpp | None, runtime: Runtime
+) -> Predictions:
+    """Score a file, a folder or a table. Columns that `settings` does not name are the study's."""
+    remembered = {role: name for role, name in model.card.columns if name != NO_COLUMN}
+    named = {role: name for role, name in settings.columns if name}
+    settings = settings.model_copy(update={"columns": Columns(**remembered | named)})
+    cohort = read_new_slides(slides, model.card.task, settings, mpp)
+    if cohort.headers:
+        say(describe(cohort))
+    else:
+        cohort = with_patients_in_names(cohort)
+    return predict_cohort(model, cohort, runtime, settings.same_patient_ids)
+
+
+def predict_cohort(
+    model: Model, cohort: Cohort, runtime: Runtime, same_patient_ids: bool | None = None
+) -> Predictions:
+    recognition = Recognition(model.card, Seen.at(model.folder / SEEN), cohort, same_patient_ids)
     sources, encoder = [row.source for row in cohort.rows.values()], model.encoder
     if not encoder and not all(source.features for source in sources):
         raise UserError(
@@ -48,6 +81,9 @@ def predict_cohort(model: Model, cohort: Cohort, runtime: Runtime) -> Prediction
     made: dict[str, Bag | UserError] = {
         name: Bag.at(each.entry) for name, each in tiles.imported.items()
     }
+    if tiles.slides:
+        # Any question about patients comes before the hours of embedding.
+        recognition.overlap(tiles, (), runtime.artifacts)
     if encoder:
         requests = [Request(encoder, name) for name in tiles.slides if name not in made]
         made |= {request.slide: bag for request, bag in make_bags(requests, tiles, runtime).items()}
@@ -63,7 +99,17 @@ def predict_cohort(model: Model, cohort: Cohort, runtime: Runtime) -> Prediction
         for name in cohort.rows
         if isinstance(entry := results.get(name), Entry)
     }
-    return Predictions(model.card, cohort, tiles, bags, scores, failures)
+    copies = [
+        name
+        for name, scored in scores.items()
+        if scored.novelty < COPIES_BELOW
+        and is_copy(bags[name].features().mean(0, np.float32), model.means)
+    ]
+    overlap = recognition.overlap(tiles, copies, runtime.artifacts)
+    for note in (notes := recognition.notes(overlap)):
+        say(note)
+    cohort = cohort.model_copy(update={"notes": (*cohort.notes, *notes)})
+    return Predictions(model.card, cohort, tiles, bags, scores, failures, overlap)
 
 
 def _scoring(model: Model, bag: Bag, imported: Imported | None) -> Job:

@@ -1,6 +1,7 @@
 """What a saved model says of itself."""
 
 from asc_kedro.cohort.records import Task
+from asc_kedro.cohort.settings import Columns
 from asc_kedro.model.blend import Blend
 from asc_kedro.runtime.records import Record
 from asc_kedro.slides.settings import TileSettings
@@ -36,4 +37,6 @@ class ModelCard(Record):
     parts: tuple[Part, ...]
     seen: tuple[str, ...]
     """The content hashes of the slides that it was fitted or calibrated on."""
+    columns: Columns = Columns()
+    """The headers that its study named. A table of new slides is read by them too."""
     checksums: dict[str, str]

@@ -8,7 +8,10 @@ import numpy as np
 from asc_kedro import __version__
 from asc_kedro.bags.records import Bag, Bags
 from asc_kedro.cohort.records import Folds
+from asc_kedro.cohort.seen import Seen
+from asc_kedro.cohort.settings import Columns
 from asc_kedro.encoders.records import Encoders
+from asc_kedro.encoders.saved import seen_by
 from asc_kedro.model.blend import Blend
 from asc_kedro.model.records import BLEND, CARD, ENCODER, REFERENCE, ModelCard, Part
 from asc_kedro.model.stage import parts_of
@@ -31,7 +34,9 @@ def model_files(
     finals: Fits,
     settings: TileSettings,
     runtime: Runtime,
+    columns: Columns | None = None,
 ) -> Files:
+    """`columns` are the headers that the study named."""
     fold = folds.shipped
     (final,) = (fit for fit in finals.fits if fit.fold == fold.name)
     blend, encoder = Blend.read(final.model.folder / BLEND), encoders.folds.get(fold.name)
@@ -54,6 +59,7 @@ def model_files(
     names = {each.facts.encoder for each in tiles.imported.values()} | {
         encoder.signature if encoder else None
     }
+    contents = {content for slide in fold.targets for content in tiles.contents(slide)}
     card = ModelCard(
         study=study,
         version=__version__,
@@ -70,7 +76,8 @@ def model_files(
         blend=blend,
         thresholds=final.thresholds or (),
         parts=tuple(parts),
-        seen=tuple(sorted(content for slide in fold.targets for content in tiles.contents(slide))),
+        seen=tuple(sorted(contents.union(encoder.history().slides if encoder else ()))),
+        columns=columns or Columns(),
         checksums={
             f"{at}{name}": own
             for at, entry in entries.items()
@@ -82,7 +89,10 @@ def model_files(
         for at, entry in entries.items()
         for name in entry.checksums()
     }
-    return {**files, CARD: card.dumps().encode()}
+    seen = seen_by(encoder, folds, tiles, runtime.artifacts) if encoder else Seen()
+    files |= seen.files(f"{ENCODER}/")
+    seen = seen.after(fold.targets, folds.origins, tiles, runtime.artifacts)
+    return {**files, **seen.files(), CARD: card.dumps().encode()}
 
 
 def _tiling(tiles: Tiles, settings: TileSettings) -> TileSettings:

@@ -29,5 +29,9 @@ def measure(
     return measure_consistency(folds, tiles, encoders, settings, runtime)
 
 
-def save(folds: Folds, encoders: Encoders) -> Files:
-    return encoders.folds[folds.shipped.name].files() if encoders.folds else {}
+def save(folds: Folds, tiles: Tiles, encoders: Encoders, runtime: Runtime) -> Files:
+    from asc_kedro.encoders.saved import seen_by
+
+    if not (encoder := encoders.folds.get(folds.shipped.name)):
+        return {}
+    return encoder.files() | seen_by(encoder, folds, tiles, runtime.artifacts).files()

@@ -29,6 +29,8 @@ def create_pipeline() -> Pipeline:
                 name="measure",
             ),
             Node(consistency_table, "consistency", "consistency_table", name="list_consistency"),
-            Node(save, ["folds", "encoders"], "saved_encoder", name="save"),
+            Node(
+                save, ["folds", "tiles", "encoders", "params:runtime"], "saved_encoder", name="save"
+            ),
         ],
     )

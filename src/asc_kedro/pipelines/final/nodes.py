@@ -1,5 +1,6 @@
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Folds
+from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.encoders.records import Encoders
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.runtime.files import Files
@@ -25,7 +26,10 @@ def save(
     finals: Fits,
     settings: TileSettings,
     runtime: Runtime,
+    cohort: CohortSettings,
 ) -> Files:
     from asc_kedro.model.saving import model_files
 
-    return model_files(study, folds, tiles, encoders, bags, parts, finals, settings, runtime)
+    return model_files(
+        study, folds, tiles, encoders, bags, parts, finals, settings, runtime, cohort.columns
+    )

@@ -18,6 +18,11 @@ def create_pipeline() -> Pipeline:
                 "final_fits",
                 name="blend",
             ),
-            Node(save, [*MODEL, "params:tiles", "params:runtime"], "model", name="save"),
+            Node(
+                save,
+                [*MODEL, "params:tiles", "params:runtime", "params:cohort"],
+                "model",
+                name="save",
+            ),
         ],
     )

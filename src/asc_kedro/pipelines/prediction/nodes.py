@@ -12,16 +12,13 @@ def predict(
 ) -> tuple[pd.DataFrame, Files]:
     if not settings.model or not settings.slides:
         raise UserError("Name a model and slides: --params predict.model=DIR,predict.slides=PATH")
-    from asc_kedro.cohort.new_slides import read_new_slides
     from asc_kedro.model.model import Model
-    from asc_kedro.model.prediction import predict_cohort
+    from asc_kedro.model.prediction import predict_slides
     from asc_kedro.report.prediction import prediction_files, prediction_table
 
     of_table = settings.model_dump(include={"folder", "sheet", "clinical", "clinical_sheet"})
     cohort = cohort.model_copy(update=of_table)
     model = Model(settings.model, runtime)
-    predictions = predict_cohort(
-        model, read_new_slides(settings.slides, model.card.task, cohort, settings.mpp), runtime
-    )
+    predictions = predict_slides(model, settings.slides, cohort, settings.mpp, runtime)
     table = prediction_table(predictions)
     return table, prediction_files(predictions, table)

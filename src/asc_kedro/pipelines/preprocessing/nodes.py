@@ -62,9 +62,12 @@ def make_folds(
     annotations: Annotations,
     contact_sheet: Files,
     settings: CohortSettings,
+    runtime: Runtime,
 ) -> Folds:
     """`contact_sheet` is an input so that it is written before a failed slide stops the run."""
-    return admit(cohort, tiles, annotations, settings)
+    from asc_kedro.bags.copies import find_copies
+
+    return admit(cohort, tiles, annotations, settings, find_copies(tiles, runtime.artifacts))
 
 
 def forecast_work(

@@ -40,7 +40,14 @@ def create_pipeline() -> Pipeline:
             ),
             Node(
                 make_folds,
-                ["cohort", "tiles", "annotations", "contact_sheet", "params:cohort"],
+                [
+                    "cohort",
+                    "tiles",
+                    "annotations",
+                    "contact_sheet",
+                    "params:cohort",
+                    "params:runtime",
+                ],
                 "folds",
                 name="make_folds",
             ),
