@@ -1,3 +1,5 @@
+import json
+
 import cv2
 import numpy as np
 import pandas as pd
@@ -5,40 +7,22 @@ import pytest
 import tifffile
 from PIL import Image
 
-from asc_kedro.cohort.synthetic import GLASS, write_slide
-from asc_kedro.slides.reader import TileReader
-from asc_kedro.slides.records import Source
-from asc_kedro.slides.settings import TileSettings
-from asc_kedro.slides.stage import tile_slides
-from tests.support import SHARED, needs_shared, tissue
-
-SETTINGS = TileSettings(size=128, mpp=0.5)
-BLOCK = {(x, y) for x in (1, 2, 3) for y in (1, 2, 3)}
-
-
-def scene(patch=None, glass=GLASS):
-    """Glass of 8 x 8 tiles, with a patch on the tiles of BLOCK."""
-    pixels = np.full((1024, 1024, 3), glass, np.uint8)
-    pixels[128:512, 128:512] = tissue(384) if patch is None else patch
-    return pixels
-
-
-def tile(path, runtime, mpp=None, settings=SETTINGS):
-    tiles = tile_slides([Source(slide_id="s", path=path, mpp=mpp)], settings, runtime)
-    return tiles.slides.get("s") or tiles.failures["s"]
-
-
-def cells(slide):
-    return set(map(tuple, (slide.coords() // slide.tiling.grid.span).tolist()))
-
-
-def found(pixels, runtime):
-    write_slide(path := runtime.store.with_name("slide.tif"), pixels, mpp=0.5)
-    return tile(path, runtime)
-
-
-def pixels_of(slide):
-    return TileReader(slide).read(np.arange(slide.tiling.count))[0]
+from asc_kedro.cohort.synthetic import write_slide
+from asc_kedro.runtime.arrays import write_arrays
+from asc_kedro.runtime.store import Job
+from asc_kedro.slides.records import COORDS, SUMMARY, THUMBNAIL
+from tests.slides.scenes import (
+    BLOCK,
+    SETTINGS,
+    cells,
+    found,
+    levels_of,
+    pixels_of,
+    scene,
+    tile,
+    write_levels,
+)
+from tests.support import tissue
 
 
 @pytest.mark.parametrize(
@@ -53,59 +37,6 @@ def test_the_same_tissue_at_any_resolution_gives_the_same_tiles(
     other = tile(tmp_path / "other.tif", runtime)
     assert cells(other) == cells(reference) == BLOCK
     assert np.abs(pixels_of(other).astype(int) - pixels_of(reference)).mean() < 4
-
-
-@pytest.mark.parametrize("glass", [GLASS, 255, (222, 222, 222), (240, 230, 238), (243, 240, 228)])
-def test_pale_tissue_is_kept_on_glass_of_any_tint(runtime, glass):
-    pale = np.array(glass) * (tissue(384) / GLASS) ** 0.2
-    assert cells(found(scene(pale, glass), runtime)) == BLOCK
-
-
-def test_fat_is_kept(runtime):
-    fat = np.full((384, 384, 3), GLASS, np.uint8)
-    for x in range(0, 400, 64):
-        for y in range(0, 400, 56):
-            cv2.circle(fat, (x + y // 56 % 2 * 32, y), 33, (215, 140, 190), 3)
-    assert cells(found(scene(fat), runtime)) == BLOCK
-
-
-def test_a_slide_without_glass_is_kept_whole(runtime):
-    assert found(tissue(512), runtime).tiling.count == 16
-
-
-def test_a_biopsy_of_one_tile_is_found(runtime):
-    pixels = scene(GLASS)
-    pixels[256:384, 640:768] = tissue(128)
-    assert cells(found(pixels, runtime)) == {(5, 2)}
-
-
-@pytest.mark.parametrize(
-    "ink",
-    [
-        (30, 50, 170),
-        (130, 170, 225),
-        (30, 130, 90),
-        (150, 205, 170),
-        (25, 25, 32),
-        (0, 0, 0),
-        (120, 122, 118),
-    ],
-)
-def test_pen_padding_and_coverslip_edges_are_not_tissue(runtime, ink):
-    pixels = scene()
-    cv2.line(pixels, (700, 0), (900, 1023), ink, 110)
-    assert cells(found(pixels, runtime)) == BLOCK
-
-
-def test_blue_tissue_is_kept_and_blue_pen_beside_it_is_not(runtime):
-    pixels = scene(tissue(384)[..., [1, 0, 2]])
-    cv2.line(pixels, (700, 0), (900, 1023), (30, 50, 170), 110)
-    assert cells(found(pixels, runtime)) == BLOCK
-
-
-def test_blank_glass_fails(runtime):
-    noisy = np.random.default_rng(0).normal(235, 3, (512, 512, 3)).astype(np.uint8)
-    assert found(noisy, runtime) == "no tissue was found"
 
 
 def test_transparent_areas_are_white(runtime, tmp_path):
@@ -171,11 +102,28 @@ def test_too_many_tiles_are_refused(runtime, tmp_path, monkeypatch):
     assert "64 tiles" in found(scene(), runtime)
 
 
-@needs_shared
-def test_the_mosaics_tiles_are_found(runtime):
-    truth = pd.read_csv(SHARED / "lymph-mosaic/tile_truth.csv")
-    sources = [Source(slide_id=p.stem, path=p) for p in (SHARED / "lymph-mosaic/slides").iterdir()]
-    tiles = tile_slides(sources, TileSettings(size=96, mpp=0.972), runtime)
-    ours = {(name, *xy) for name, slide in tiles.slides.items() for xy in slide.coords().tolist()}
-    expected = set(zip(truth["slide_id"], truth["x"], truth["y"], strict=True))
-    assert len(ours & expected) / len(ours | expected) > 0.99
+@pytest.mark.parametrize(
+    ("extra", "mpp", "moved", "reused"),
+    [(0, 1, False, True), (1, 0.5, False, True), (1, 1, False, False), (0, 1, True, False)],
+    ids=["exact pyramid", "level 0", "blurred", "other tiles"],
+)
+def test_tiles_keep_their_earlier_hash_only_if_their_places_and_pixels_are_unchanged(
+    runtime, tmp_path, extra, mpp, moved, reused
+):
+    """Bags are stored by this hash."""
+    path = write_levels(tmp_path / "a.tif", levels_of(scene(), extra=extra), compression="jpeg")
+    settings = SETTINGS.model_copy(update={"mpp": float(mpp)})
+    fresh = tile(path, runtime.model_copy(update={"store": tmp_path / "other"}), 0.5, settings)
+
+    def write_earlier(folder):
+        summary = {"format": 1, **fresh.tiling.model_dump(exclude={"painted"})}
+        (folder / SUMMARY).write_text(json.dumps(summary))
+        write_arrays(folder / COORDS, {"coords": fresh.coords() + 256 * moved})
+        Image.new("RGB", (8, 8)).save(folder / THUMBNAIL)
+
+    inputs = {"slide": fresh.content, "mpp": 0.5, "settings": settings}
+    earlier = runtime.artifacts.fetch(Job("tiles", 1, inputs, write_earlier))
+    assert (
+        tile(path, runtime, 0.5, settings).entry.digest
+        == (earlier if reused else fresh.entry).digest
+    )

@@ -4,7 +4,6 @@ from pathlib import Path, PureWindowsPath
 
 from asc_kedro.cohort.files import FileIndex, beside, stem
 from asc_kedro.cohort.words import word_key
-from asc_kedro.runtime.files import file_name
 from asc_kedro.slides.formats import is_features
 from asc_kedro.slides.records import Source
 from asc_kedro.slides.settings import PLAUSIBLE_MPP, Mpp
@@ -29,7 +28,7 @@ def source_of(row: dict[str, str], table: Path, index: FileIndex, problems: list
         ]
         if len(matches) > 1:
             problems.append(f"{slide_id} matches both {matches[0]} and {matches[1]}. Give its path")
-        paths = [*matches[:1], *paths] or [index.folder / file_name(slide_id)]
+        paths = [*matches[:1], *paths] or [index.guess(slide_id)]
     pixels, features = (
         [path for path in paths if is_features(path) == kind] for kind in (False, True)
     )

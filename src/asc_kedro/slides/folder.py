@@ -5,11 +5,12 @@ import re
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from asc_kedro.runtime.arrays import Integers, Pixels
-from asc_kedro.slides.formats import SlideError, files_of
-from asc_kedro.slides.levels import CorruptRegionError, on_white
+from asc_kedro.slides.files import files_of
+from asc_kedro.slides.formats import SlideError
+from asc_kedro.slides.images import Picture, read_image
+from asc_kedro.slides.levels import CorruptRegionError
 from asc_kedro.slides.pixels import resize
 from asc_kedro.slides.records import Source
 
@@ -28,7 +29,7 @@ class TileFolder:
 
     def layout(self) -> tuple[Integers, int]:
         """Return each tile's corner and their span: from the names, or else as a square sheet."""
-        side = self._side()
+        side = self._first().pixels.shape[1]
         found = [NAMED.search(file.stem) or TRAILING.search(file.stem) for file in self._files]
         corners = np.array(
             [[int(number[:9]) for number in match.groups()] for match in found if match]
@@ -49,21 +50,23 @@ class TileFolder:
     def tile(self, index: int, size: int) -> Pixels:
         file, place = divmod(index, self._cut**2)
         row, column = divmod(place, self._cut)
-        whole = resize(_read(self._files[file]), (size * self._cut,) * 2)
+        whole = resize(_read(self._files[file]).pixels, (size * self._cut,) * 2)
         return whole[row * size : (row + 1) * size, column * size : (column + 1) * size]
 
-    def _side(self) -> int:
+    def is_deep(self) -> bool:
+        return self._first().is_deep
+
+    def _first(self) -> Picture:
         for file in self._files:
             try:
-                return int(_read(file).shape[1])
+                return _read(file)
             except CorruptRegionError:
                 continue
         raise SlideError("none of the folder's images can be read")
 
 
-def _read(path: Path) -> Pixels:
+def _read(path: Path) -> Picture:
     try:
-        with Image.open(path) as image:
-            return on_white(image)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        return read_image(path)
+    except (OSError, ValueError, SyntaxError, SlideError) as error:
         raise CorruptRegionError(str(error)) from error

@@ -1,16 +1,23 @@
-"""Which files are slides, and which files make up one slide."""
+"""Which files are slides, and which are features."""
 
-import glob
+import os
 from pathlib import Path
 
 from asc_kedro.runtime.errors import UserError
-from asc_kedro.slides.records import Source
 
 FEATURE_SUFFIXES = (".h5", ".hdf5", ".pt", ".pth", ".npy")
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff")
+TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8", ".qptiff")
+DICOM_SUFFIXES = (".dcm", ".dicom")
+UNREAD_SUFFIXES = (
+    *(".isyntax", ".i2syntax", ".vsi", ".kfb", ".sdpc", ".tmap", ".mdsx", ".lif", ".nd2", ".jp2"),
+    *(".ome.zarr", ".zarr"),
+)
+"""Slides that must be converted first. They are known, so that each fails by name."""
 SLIDE_SUFFIXES = (
-    *(".ome.tif", ".ome.tiff", ".svs", ".ndpi", ".mrxs", ".dcm", ".scn", ".bif", ".vms", ".vmu"),
-    *(".svslide", ".czi", *IMAGE_SUFFIXES),
+    *(".ome.tif", ".ome.tiff", ".ome.btf", ".ome.tf2", ".ome.tf8", ".svs", ".ndpi", ".mrxs"),
+    *(".scn", ".bif", ".vms", ".vmu", ".svslide", ".czi", ".avs"),
+    *(*DICOM_SUFFIXES, *TIFF_SUFFIXES, *IMAGE_SUFFIXES, *UNREAD_SUFFIXES),
 )
 
 
@@ -22,27 +29,12 @@ def is_features(path: Path) -> bool:
     return path.suffix.lower() in FEATURE_SUFFIXES
 
 
-def images_in(folder: Path, prefix: str = "") -> list[Path]:
-    own = (file for file in folder.glob(f"{glob.escape(prefix)}*") if file.name[0] != ".")
-    return sorted(file for file in own if file.suffix.lower() in IMAGE_SUFFIXES)
-
-
-def files_of(source: Source) -> list[Path]:
-    """List the slide's file and the sidecars that hold its pixels, or its tile images."""
-    path = source.file
-    if not path.exists():
-        raise SlideError(f"there is no file {path}")
-    if path.is_dir():
-        if not (images := images_in(path, source.prefix)):
-            raise SlideError(f"the folder {path} holds no tile image of it")
-        return images
-    match path.suffix.lower():
-        case ".mrxs":
-            sidecars = path.with_suffix("").glob("*")
-        case ".dcm":
-            sidecars = path.parent.glob("*.[dD][cC][mM]")
-        case ".vms" | ".vmu":
-            sidecars = path.parent.glob("*")
-        case _:
-            return [path]
-    return [path, *sorted(file for file in sidecars if file.is_file() and file != path)]
+def is_dicom(path: Path) -> bool:
+    """Go by the file's signature where its name says nothing: archives often add no extension."""
+    suffix = path.suffix.lower()
+    if suffix in SLIDE_SUFFIXES + FEATURE_SUFFIXES or path.name == "DICOMDIR":
+        return suffix in DICOM_SUFFIXES
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"

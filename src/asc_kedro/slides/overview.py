@@ -11,7 +11,7 @@ from asc_kedro.slides.grid import Grid
 from asc_kedro.slides.levels import WHITE, CorruptRegionError
 from asc_kedro.slides.pixels import read_scaled
 from asc_kedro.slides.slide import Slide
-from asc_kedro.slides.tissue import CELL
+from asc_kedro.slides.tissue.mask import CELL
 
 BLOCK = 2048
 """The most pixels on a side that are read at once, which bounds memory on any slide."""

@@ -13,6 +13,12 @@ from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.levels import CorruptRegionError, Level
 
 MAX_CORRUPT_SHARE = 0.1
+SNAP = 0.01
+"""Scanners know their resolution no better than this, so resampling by less only blurs."""
+
+
+def is_near(size: float, wanted: int) -> bool:
+    return abs(size - wanted) <= SNAP * size
 
 
 def resize(pixels: Pixels, size: tuple[int, int]) -> Pixels:

@@ -9,7 +9,7 @@ from asc_kedro.runtime.arrays import Integers, Mask, Pixels
 from asc_kedro.slides.folder import TileFolder
 from asc_kedro.slides.grid import Grid
 from asc_kedro.slides.levels import Level
-from asc_kedro.slides.pixels import read_batch, read_scaled
+from asc_kedro.slides.pixels import is_near, read_batch, read_scaled
 from asc_kedro.slides.records import TiledSlide
 from asc_kedro.slides.slide import open_slide
 
@@ -22,9 +22,9 @@ class TileReader:
         if path.is_dir():
             self._tile = partial(TileFolder(slide.source).tile, size=grid.size)
         else:
-            self._tile = partial(
-                _tile, open_slide(path).level(grid.span / grid.size), grid, self.coords
-            )
+            pyramid, scale = open_slide(path), grid.span / grid.size
+            level = (pyramid.painted_level if slide.tiling.painted else pyramid.exact_level)(scale)
+            self._tile = partial(_tile, level, grid, self.coords)
 
     def read(self, indices: Integers) -> tuple[Pixels, Mask]:
         """Return those of the tiles that can be decoded, and which they are."""
@@ -44,4 +44,6 @@ def tile_at(slide: TiledSlide, corner: Integers) -> Pixels:
 
 def _tile(level: Level, grid: Grid, coords: Integers, index: int) -> Pixels:
     x, y = coords[index].tolist()
+    if level.is_exact and level.downsample % 1 and is_near(grid.span / level.downsample, grid.size):
+        return level.read(x, y, grid.size, grid.size)
     return read_scaled(level, (x, y), (grid.span, grid.span), (grid.size, grid.size))

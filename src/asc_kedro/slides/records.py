@@ -40,6 +40,8 @@ class Tiling(Record):
     grid: Grid
     count: int
     corrupt: int
+    painted: bool = False
+    """Tiles are read as OpenSlide paints them, blur and all, to match another tool's features."""
 
 
 class TiledSlide(Record):
@@ -74,6 +76,8 @@ class Import(Record):
     tiling: str | None
     span: float | None
     microns: bool
+    painted: bool = False
+    """The tool read its tiles with OpenSlide's `read_region`, from the nearest level."""
 
 
 class Imported(Record):

@@ -1,26 +1,27 @@
 """Opening a slide, whatever its format."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import openslide
 import tifffile
-from PIL import Image
 
+from asc_kedro.runtime.arrays import Integers
 from asc_kedro.runtime.progress import quiet
-from asc_kedro.slides.formats import IMAGE_SUFFIXES, SlideError
+from asc_kedro.slides.dicom import dicom_tiles
+from asc_kedro.slides.formats import IMAGE_SUFFIXES, TIFF_SUFFIXES, SlideError
 from asc_kedro.slides.grid import Grid
-from asc_kedro.slides.levels import ImageLevel, Level, OpenSlideLevel, on_white
+from asc_kedro.slides.images import read_image
+from asc_kedro.slides.levels import ImageLevel, Level, OpenSlideLevel, PaintedLevel, true_downsample
+from asc_kedro.slides.series import MICRONS_PER_INCH, TiffSeries
 from asc_kedro.slides.settings import Mpp
-from asc_kedro.slides.tiff import check_complete, fastest_level
+from asc_kedro.slides.stored import StoredTiles, fastest_level
+from asc_kedro.slides.tiff import check_complete, tiff_tiles
 
-MAX_IMAGE_PIXELS = 150_000_000
-TIFF_VENDORS = ("aperio", "generic-tiff", "philips")
-MICRONS_PER_INCH = 25_400
-MICRONS_PER_UNIT = {"µm": 1.0, "um": 1.0, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6}
+GENERIC = "generic-tiff"
+TIFF_VENDORS = ("aperio", "philips", "argos", "huron", GENERIC)
 TOLERANCE = 1.04
 """How much coarser than asked a resolution may be."""
 
@@ -35,10 +36,13 @@ class Slide:
     mpp: Mpp | None
     downsamples: tuple[float, ...]
     open_level: Callable[[int], Level]
+    painted_downsamples: tuple[float, ...]
+    """Of the levels that OpenSlide or Pillow read, as they reckon them."""
+    open_painted: Callable[[int], Level]
 
     def level_index(self, downsample: float) -> int:
         """Find the coarsest level that is at least as fine as `downsample`."""
-        fine = [i for i, own in enumerate(self.downsamples) if own <= downsample * TOLERANCE]
+        fine = [i for i, step in enumerate(self.downsamples) if step <= downsample * TOLERANCE]
         return max(fine, default=0)
 
     def grid(self, span: int, size: int, mpp: Mpp) -> Grid:
@@ -49,71 +53,105 @@ class Slide:
     def level(self, downsample: float) -> Level:
         return self.open_level(self.level_index(downsample))
 
+    def exact_level(self, downsample: float) -> Level:
+        """Go to finer levels until one can be read without blur, as level 0 always can."""
+        levels = map(self.open_level, range(self.level_index(downsample), -1, -1))
+        return next(level for level in levels if level.is_exact)
+
+    def painted_level(self, downsample: float) -> Level:
+        """Open the level as other tools read it."""
+        coarsest = max(0, len(self.painted_downsamples) - 1)
+        return self.open_painted(min(self.level_index(downsample), coarsest))
+
+    def is_resampled(self, grid: Grid, coords: Integers) -> bool:
+        """Tell whether other tools get other pixels for these tiles than those that are stored."""
+        index, painted = self.level_index(grid.span / grid.size), self.painted_downsamples
+        return index >= len(painted) or bool((coords % painted[index]).any())
+
 
 def open_slide(path: Path) -> Slide:
+    suffix = path.suffix.lower()
     try:
-        if openslide.OpenSlide.detect_format(path):
-            return _open_pyramid(path)
-        if path.suffix.lower() in IMAGE_SUFFIXES:
-            return _open_image(path)
-    except (openslide.OpenSlideError, tifffile.TiffFileError, OSError, ValueError) as error:
+        with quiet():
+            vendor = openslide.OpenSlide.detect_format(path)
+            if vendor == GENERIC or (not vendor and suffix in TIFF_SUFFIXES):
+                return _open_tiff(path, is_tiled=bool(vendor))
+            if vendor:
+                return _open_pyramid(path)
+            if suffix in IMAGE_SUFFIXES:
+                return _open_image(path)
+    except (openslide.OpenSlideError, OSError, ValueError, RuntimeError, ParseError) as error:
         raise SlideError(f"the file is truncated or unreadable ({error})") from error
     raise SlideError("the file is truncated, or in no format that OpenSlide reads")
 
 
-def _open_pyramid(path: Path) -> Slide:
+def _open_tiff(path: Path, is_tiled: bool) -> Slide:
+    series = TiffSeries(path)
+    if series.is_usual:
+        return (_open_pyramid if is_tiled else _open_image)(path, series.ome_mpp)
+    series.check_brightfield()
+    return Slide(
+        whole=series.size,
+        origin=(0, 0),
+        extent=series.size,
+        mpp=Mpp(series.mpp) or None,
+        downsamples=series.downsamples,
+        open_level=series.open_level,
+        painted_downsamples=(1.0,) if series.is_plain else (),
+        open_painted=series.open_level,
+    )
+
+
+def _open_pyramid(path: Path, mpp: float = 0) -> Slide:
     handle = openslide.OpenSlide(path)
-    properties = handle.properties
-    is_tiff = properties["openslide.vendor"] in TIFF_VENDORS
-    if is_tiff:
-        check_complete(path)
+    properties, vendor = handle.properties, handle.properties["openslide.vendor"]
+    if vendor in TIFF_VENDORS and vendor != GENERIC:
+        with tifffile.TiffFile(path) as tiff:
+            check_complete(tiff)
+    downsamples = tuple(
+        step if step.is_integer() else true_downsample(handle.dimensions, size)
+        for step, size in zip(handle.level_downsamples, handle.level_dimensions, strict=True)
+    )
+
+    def open_painted(index: int) -> PaintedLevel:
+        return PaintedLevel(path, handle, index)
 
     def open_level(index: int) -> Level:
-        level = OpenSlideLevel(path, handle, index)
-        return fastest_level(path, handle.level_dimensions[index], level) if is_tiff else level
+        level = OpenSlideLevel(open_painted(index), downsamples[index])
+        candidates = _stored_tiles(path, vendor, handle.level_dimensions[index])
+        # OpenSlide paints the tiles that Aperio's scanners leave out from a finer level.
+        return fastest_level(candidates, level, has_gaps=vendor == "aperio")
 
     whole = {"x": 0, "y": 0, "width": handle.dimensions[0], "height": handle.dimensions[1]}
     x, y, width, height = (int(properties.get(f"openslide.bounds-{k}", whole[k])) for k in whole)
-    mpp = (_ome_mpp(path) if is_tiff else None) or float(properties.get("openslide.mpp-x", 0))
     return Slide(
-        handle.dimensions,
-        (x, y),
-        (width, height),
-        Mpp(mpp) or None,
-        handle.level_downsamples,
-        open_level,
+        whole=handle.dimensions,
+        origin=(x, y),
+        extent=(width, height),
+        mpp=Mpp(mpp or float(properties.get("openslide.mpp-x", 0))) or None,
+        downsamples=downsamples,
+        open_level=open_level,
+        painted_downsamples=handle.level_downsamples,
+        open_painted=open_painted,
     )
 
 
-def _open_image(path: Path) -> Slide:
-    too_large = SlideError(
-        f"an image without tiles may have {MAX_IMAGE_PIXELS:,} pixels at most. "
-        "Convert it to a tiled TIFF"
-    )
-    try:
-        with quiet(), Image.open(path) as image:
-            if image.width * image.height > MAX_IMAGE_PIXELS:
-                raise too_large
-            dpi, is_tiff = float(image.info.get("dpi", (0,))[0]), image.format == "TIFF"
-            pixels = on_white(image)
-    except Image.DecompressionBombError:
-        raise too_large from None
-    mpp = (_ome_mpp(path) if is_tiff else None) or (MICRONS_PER_INCH / dpi if dpi > 0 else 0)
-    extent = pixels.shape[1], pixels.shape[0]
+def _stored_tiles(path: Path, vendor: str, size: tuple[int, int]) -> Iterable[StoredTiles]:
+    if vendor == "dicom":
+        return dicom_tiles(path, size)
+    return tiff_tiles(path, size) if vendor in TIFF_VENDORS else ()
+
+
+def _open_image(path: Path, mpp: float = 0) -> Slide:
+    picture = read_image(path)
+    size, level = (picture.pixels.shape[1], picture.pixels.shape[0]), ImageLevel(picture.pixels)
     return Slide(
-        extent, (0, 0), extent, Mpp(mpp) or None, (1.0,), partial(_only_level, ImageLevel(pixels))
+        whole=size,
+        origin=(0, 0),
+        extent=size,
+        mpp=Mpp(mpp or (MICRONS_PER_INCH / picture.dpi if picture.dpi > 0 else 0)) or None,
+        downsamples=(1.0,),
+        open_level=lambda index: level,
+        painted_downsamples=() if picture.is_deep else (1.0,),
+        open_painted=lambda index: level,
     )
-
-
-def _only_level(level: Level, index: int) -> Level:
-    return level
-
-
-def _ome_mpp(path: Path) -> float | None:
-    with tifffile.TiffFile(path) as tiff:
-        if not tiff.ome_metadata:
-            return None
-        images: Any = tifffile.xml2dict(tiff.ome_metadata)["OME"]["Image"]
-    pixels = (images[0] if isinstance(images, list) else images)["Pixels"]
-    unit = MICRONS_PER_UNIT.get(pixels.get("PhysicalSizeXUnit", "µm"), 0)
-    return float(pixels.get("PhysicalSizeX", 0)) * unit

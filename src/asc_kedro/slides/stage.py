@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Job
 from asc_kedro.slides.contents import hash_contents
-from asc_kedro.slides.formats import files_of
+from asc_kedro.slides.files import files_of, located
 from asc_kedro.slides.records import SUMMARY, Source, TiledSlide, Tiles, Tiling
 from asc_kedro.slides.settings import TileSettings
 from asc_kedro.slides.tiling import tile_slide
@@ -25,12 +26,13 @@ def tile_slides(
     """
     imports = imports or Tiles()
     given = {
-        each.slide_id: each
-        for each in sources
-        if each.path and each.slide_id not in imports.failures
+        source.slide_id: source
+        for source in sources
+        if source.path and source.slide_id not in imports.failures
     }
     files = {name: partial(files_of, source) for name, source in given.items()}
     contents, failures = hash_contents(files, runtime.artifacts)
+    given = {name: located(given[name]) for name in contents}
 
     def job(name: str) -> Job:
         source, imported = given[name], imports.imported.get(name)
@@ -43,7 +45,8 @@ def tile_slides(
             inputs["features"] = imported.entry.digest
         if source.file.is_dir():
             inputs["images"] = [source.cut, *(file.name for file in files[name]())]
-        return Job("tiles", 1, inputs, partial(tile_slide, source, settings, imported))
+        earlier = partial(runtime.artifacts.find, Job("tiles", 1, inputs, Path.touch))
+        return Job("tiles", 2, inputs, partial(tile_slide, source, settings, imported, earlier))
 
     slides = {}
     for name, result in zip(

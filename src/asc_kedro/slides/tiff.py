@@ -1,109 +1,95 @@
-"""Reading a JPEG-tiled TIFF's own tiles, several times faster than through OpenSlide."""
+"""The tiles of a TIFF's pages."""
 
-import threading
-import weakref
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import simplejpeg
 import tifffile
+from numpy.typing import NDArray
+from tifffile import COMPRESSION, PHOTOMETRIC, TiffPage
 
 from asc_kedro.runtime.arrays import Pixels
 from asc_kedro.slides.formats import SlideError
-from asc_kedro.slides.levels import WHITE, CorruptRegionError, Level
+from asc_kedro.slides.samples import to_rgb
+from asc_kedro.slides.stored import Segments, StoredTiles, jpeg_decoder
 
-CACHE_BYTES = 256 * 2**20
-START = b"\xff\xd8"
-# An Adobe segment with transform 0. Without it a decoder takes Aperio's RGB for YCbCr.
-STORED_AS_RGB = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
+YCBCR = np.array([[1, 0, 1.402], [1, -0.34414, -0.71414], [1, 1.772, 0]], np.float32)
 
-
-class TiffLevel:
-    def __init__(self, path: Path, page: tifffile.TiffPage, fallback: Level) -> None:
-        self.downsample = fallback.downsample
-        self._fallback = fallback
-        self._width, self._height = page.imagewidth, page.imagelength
-        self._tile_width, self._tile_height = page.tilewidth, page.tilelength
-        self._across = -(-self._width // self._tile_width)
-        self._offsets, self._lengths = page.dataoffsets, page.databytecounts
-        colours = STORED_AS_RGB if page.photometric == tifffile.PHOTOMETRIC.RGB else b""
-        self._header = START + colours + (page.jpegtables or b"")[2:-2]
-        self._file, self._lock = path.open("rb", buffering=0), threading.Lock()
-        weakref.finalize(self, self._file.close)
-        # Our tiles rarely line up with the file's, so consecutive rows of ours share the file's.
-        fitting = CACHE_BYTES // (3 * self._tile_width * self._tile_height)
-        # Through a proxy, so that the cache goes with the reader and not at the next collection.
-        decode = partial(TiffLevel._decode, weakref.proxy(self))
-        self._cached = lru_cache(min(4 * self._across, fitting))(decode)
-
-    def read(self, x: int, y: int, width: int, height: int) -> Pixels:
-        step, tile_width, tile_height = int(self.downsample), self._tile_width, self._tile_height
-        if x % step or y % step:
-            return self._fallback.read(x, y, width, height)
-        x, y = x // step, y // step
-        right, bottom = min(x + width, self._width), min(y + height, self._height)
-        aligned = not (x % tile_width or y % tile_height)
-        if aligned and (right - x, bottom - y) == (width, height) == (tile_width, tile_height):
-            return self._decode(y // tile_height * self._across + x // tile_width)
-        region = np.full((height, width, 3), WHITE, np.uint8)
-        for top in range(y - y % tile_height, bottom, tile_height):
-            for left in range(x - x % tile_width, right, tile_width):
-                tile = self._cached(top // tile_height * self._across + left // tile_width)
-                x0, y0 = max(x, left), max(y, top)
-                part = tile[y0 - top : bottom - top, x0 - left : right - left]
-                region[y0 - y :, x0 - x :][: part.shape[0], : part.shape[1]] = part
-        return region
-
-    def agrees_with_fallback(self) -> bool:
-        """Compare both readers on the tile with the most detail."""
-        row, column = divmod(int(np.argmax(self._lengths)), self._across)
-        width, height, step = self._tile_width, self._tile_height, int(self.downsample)
-        region = column * width * step, row * height * step, width, height
-        try:
-            return np.array_equal(self.read(*region), self._fallback.read(*region))
-        except CorruptRegionError:
-            return False
-
-    def _decode(self, index: int) -> Pixels:
-        shape = self._tile_height, self._tile_width, 3
-        start, length = self._offsets[index], self._lengths[index]
-        if not length:
-            return np.full(shape, WHITE, np.uint8)
-        with self._lock:
-            self._file.seek(start)
-            data = self._header + self._file.read(length)[len(START) :]
-        try:
-            tile: Pixels = simplejpeg.decode_jpeg(data, "RGB", strict=True)
-        except ValueError as error:
-            raise CorruptRegionError(str(error)) from error
-        if tile.shape != shape:
-            raise CorruptRegionError(f"a tile of shape {tile.shape}")
-        return tile
+Samples = Callable[[int], NDArray[Any] | None]
+"""Decodes a tile to (height, width, channels), or gives None if the file leaves it out."""
 
 
-def fastest_level(path: Path, size: tuple[int, int], level: Level) -> Level:
-    """Return a direct reader of the page of this size if it gives `level`'s pixels, else `level`."""
-    if not level.downsample.is_integer():
-        return level
+def tiff_tiles(path: Path, size: tuple[int, int]) -> Iterator[StoredTiles]:
+    """Yield each reading of each tiled page of this size, for comparison with OpenSlide's."""
     with tifffile.TiffFile(path) as tiff:
-        for page in tiff.pages:
-            if (
-                isinstance(page, tifffile.TiffPage)
-                and page.is_tiled
-                and page.compression == tifffile.COMPRESSION.JPEG
-                and page.shape == (size[1], size[0], 3)
-            ):
-                direct = TiffLevel(path, page, level)
-                return direct if direct.agrees_with_fallback() else level
-    return level
+        for page in pages_of(tiff):
+            is_level = page.is_tiled and (page.imagewidth, page.imagelength) == size
+            if is_level and page.dtype == np.uint8 and page.samplesperpixel <= 4:
+                samples = tile_samples(path, [page])
+                yield stored_tiles(page, samples, partial(to_rgb, bits=8))
+                if page.compression == COMPRESSION.APERIO_JP2000_YCBC:
+                    yield stored_tiles(page, samples, _from_ycbcr)
 
 
-def check_complete(path: Path) -> None:
-    """Refuse a TIFF whose pixels run past its end: OpenSlide opens it and fails only later."""
-    with tifffile.TiffFile(path) as tiff:
-        end = max(np.add(page.dataoffsets, page.databytecounts).max() for page in tiff.pages)
-    if end > (size := path.stat().st_size):
+def stored_tiles(
+    page: TiffPage, samples: Samples, convert: Callable[[NDArray[Any]], Pixels]
+) -> StoredTiles:
+    def decode(index: int) -> Pixels | None:
+        tile = samples(index)
+        return None if tile is None else convert(tile)
+
+    size, tile = (page.imagewidth, page.imagelength), (page.tilewidth, page.tilelength)
+    return StoredTiles(size, tile, decode, page.databytecounts)
+
+
+def tile_samples(path: Path, pages: Sequence[TiffPage]) -> Samples:
+    """Join a tile's colours, whether they are interleaved, in planes, or on pages of their own."""
+    planes = []
+    for page in pages:
+        segments, decode = Segments(path, page.dataoffsets, page.databytecounts), _decoder(page)
+        count = len(page.dataoffsets)
+        planes += [(segments, decode, first) for first in range(0, count, count // page.shaped[0])]
+
+    def read(index: int) -> NDArray[Any] | None:
+        tiles = (
+            part.decoded(partial(decode, at + index), at + index) for part, decode, at in planes
+        )
+        present = [tile for tile in tiles if tile is not None]
+        if len(present) < len(planes):
+            return None
+        return present[0] if len(present) == 1 else np.concatenate(present, 2)
+
+    return read
+
+
+def pages_of(tiff: tifffile.TiffFile) -> list[TiffPage]:
+    return [frame.aspage() for frame in tiff.pages]
+
+
+def check_complete(tiff: tifffile.TiffFile, nested: Sequence[TiffPage] = ()) -> None:
+    """Refuse a TIFF whose pixels or pages run past its end: it opens, and fails or misleads later."""
+    file, pages = tiff.filehandle, [*pages_of(tiff), *nested]
+    end = max(np.add(page.dataoffsets, page.databytecounts).max() for page in pages)
+    file.seek(tiff.pages.next_page_offset or 0)
+    link = file.read(tiff.tiff.offsetsize)
+    end = max(end, int.from_bytes(link, "little" if tiff.byteorder == "<" else "big"))
+    if end > (size := file.size):
         raise SlideError(
             f"the file is truncated: it has {size:,} of at least {end:,} bytes. Copy it again"
         )
+
+
+def _decoder(page: TiffPage) -> Callable[[int, bytes], NDArray[Any]]:
+    tables = page.jpegtables
+    if page.compression == COMPRESSION.JPEG and page.shaped[-1] == 3 and page.dtype == np.uint8:
+        jpeg = jpeg_decoder(page.photometric == PHOTOMETRIC.RGB, tables)
+        return lambda index, data: jpeg(data)
+    decode: Any = page.decode
+    return lambda index, data: decode(data, index, jpegtables=tables)[0][0]
+
+
+def _from_ycbcr(samples: NDArray[Any]) -> Pixels:
+    rgb = (samples - np.array([0, 128, 128], np.float32)) @ YCBCR.T
+    return np.asarray(np.rint(rgb).clip(0, 255), np.uint8)

@@ -1,5 +1,7 @@
 """Finding the tiles of one slide."""
 
+import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -7,20 +9,19 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from asc_kedro.runtime.arrays import Integers, Pixels, write_arrays
+from asc_kedro.runtime.arrays import Integers, Pixels, read_arrays, write_arrays
+from asc_kedro.runtime.store import Entry
 from asc_kedro.slides.folder import TileFolder
 from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.grid import Grid
 from asc_kedro.slides.overview import read_overview
-from asc_kedro.slides.pixels import check_corruption, read_batch
+from asc_kedro.slides.pixels import check_corruption, is_near, read_batch
 from asc_kedro.slides.records import COORDS, MAX_TILES, SUMMARY, THUMBNAIL, Imported, Source, Tiling
 from asc_kedro.slides.settings import PLAUSIBLE_MPP, Mpp, TileSettings
 from asc_kedro.slides.slide import TOLERANCE, Slide, open_slide
-from asc_kedro.slides.tissue import tissue_share
+from asc_kedro.slides.tissue.mask import tissue_share
 
 THUMBNAIL_SIDE = 1024
-SNAP = 0.01
-"""Scanners know their resolution no better than this, so resampling by less only blurs."""
 
 
 class Found(NamedTuple):
@@ -28,12 +29,23 @@ class Found(NamedTuple):
     coords: Integers
     overview: Pixels
     corrupt: int
+    painted: bool = False
+    resampled: bool = False
+    """Whether OpenSlide's `read_region` would give other pixels than ours."""
 
 
 def tile_slide(
-    source: Source, settings: TileSettings, imported: Imported | None, folder: Path
+    source: Source,
+    settings: TileSettings,
+    imported: Imported | None,
+    earlier: Callable[[], Entry | None],
+    folder: Path,
 ) -> None:
-    """Write the coordinates of the slide's tiles, and its thumbnail, into `folder`."""
+    """Write the coordinates of the slide's tiles, and its thumbnail, into `folder`.
+
+    If an `earlier` revision stored the very same tiles, its files are copied. The result then has
+    the hash by which the slide's bags are stored, and it need not be embedded again.
+    """
     if source.file.is_dir():
         found = _in_folder(source, settings)
     elif imported:
@@ -45,11 +57,23 @@ def tile_slide(
         inked = (tissue_share(found.overview, remove_pen=False) >= settings.min_tissue).any()
         hint = ", only blue or green. If that is stain and not pen, set tiles.remove_pen=false"
         raise SlideError(f"no tissue was found{hint if inked else ''}")
+    tiling = Tiling(
+        grid=found.grid, count=len(found.coords), corrupt=found.corrupt, painted=found.painted
+    )
+    if not found.resampled and (entry := earlier()) and _holds(entry, tiling, found.coords):
+        for name in (COORDS, SUMMARY, THUMBNAIL):
+            shutil.copyfile(entry.folder / name, folder / name)
+        return
     write_arrays(folder / COORDS, {"coords": found.coords})
-    Tiling(grid=found.grid, count=len(found.coords), corrupt=found.corrupt).write(folder / SUMMARY)
+    tiling.write(folder / SUMMARY)
     thumbnail = Image.fromarray(found.overview)
     thumbnail.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
     thumbnail.save(folder / THUMBNAIL, quality=90)
+
+
+def _holds(entry: Entry, tiling: Tiling, coords: Integers) -> bool:
+    stored = read_arrays(entry.folder / COORDS)["coords"]
+    return Tiling.read(entry.folder / SUMMARY) == tiling and np.array_equal(stored, coords)
 
 
 def _on_tissue(source: Source, settings: TileSettings) -> Found:
@@ -58,7 +82,7 @@ def _on_tissue(source: Source, settings: TileSettings) -> Found:
     overview, corrupt = read_overview(slide, grid)
     rows, columns = np.nonzero(tissue_share(overview, settings.remove_pen) >= settings.min_tissue)
     coords = np.stack([columns, rows], axis=1).astype(np.int64) * grid.span + grid.origin
-    return Found(grid, coords, overview, corrupt)
+    return Found(grid, coords, overview, corrupt, resampled=slide.is_resampled(grid, coords))
 
 
 def _as_imported(source: Source, settings: TileSettings, imported: Imported) -> Found:
@@ -78,7 +102,8 @@ def _as_imported(source: Source, settings: TileSettings, imported: Imported) -> 
     coords = np.rint(coords / unit).astype(np.int64)
     if coords.min() < 0 or (coords >= grid.whole).any():
         raise SlideError("its features' coordinates lie outside the slide. Are they this slide's?")
-    return Found(grid, coords, *read_overview(slide, grid))
+    resampled = slide.is_resampled(grid, coords)
+    return Found(grid, coords, *read_overview(slide, grid), facts.painted and resampled, resampled)
 
 
 def _in_folder(source: Source, settings: TileSettings) -> Found:
@@ -109,7 +134,7 @@ def _in_folder(source: Source, settings: TileSettings) -> Found:
     ):
         sheet.paste(Image.fromarray(tile), (x, y))
     check_corruption(int((~readable).sum()), len(small))
-    return Found(grid, coords, np.asarray(sheet), 0)
+    return Found(grid, coords, np.asarray(sheet), 0, resampled=images.is_deep())
 
 
 def plan_grid(slide: Slide, override: Mpp | None, settings: TileSettings) -> Grid:
@@ -121,7 +146,7 @@ def plan_grid(slide: Slide, override: Mpp | None, settings: TileSettings) -> Gri
             "Raise tiles.mpp"
         )
     scale = settings.mpp / mpp
-    if abs(scale - round(scale)) <= SNAP * scale:
+    if is_near(scale, round(scale)):
         scale = round(scale)
     step = round(slide.downsamples[slide.level_index(scale)])
     span = step * round(settings.size * scale / step)
