@@ -74,7 +74,7 @@ def predict_cohort(
             "slides. Give it features from the same encoder."
         )
     # Asking for the device here also makes a missing one fail the run, rather than each slide.
-    rounds = runtime.machine.precision == "bf16"
+    rounds = runtime.machine.precision != "fp32"
     if rounds and runtime.precision == "auto" and model.card.precision == "float32":
         runtime = runtime.model_copy(update={"precision": "fp32"})
     tiles = tile_slides(sources, model.card.tiles, runtime, import_features(sources, runtime))

@@ -11,25 +11,46 @@ import torch
 
 from asc_kedro.runtime.cores import cores
 from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.gpus import check_gpu
 from asc_kedro.runtime.memory import free_memory, share
+
+FAST_FP16_FROM = (7, 0)
+"""Some GPUs before the V100 are many times slower in fp16 than in fp32."""
 
 
 @dataclass(frozen=True)
 class Device:
     name: str = "cpu"
     dtype: torch.dtype = torch.float32
+    """Of the classifiers' products. It is never fp16, in which their gradients would vanish."""
+    fp16: bool = False
+    """Whether encoders use fp16, for want of bf16."""
+    mps: bool = False
+    """Whether tiles are embedded on a Mac's GPU. It has no float64, so all else stays on the CPU."""
 
     @property
     def is_gpu(self) -> bool:
         return self.name.startswith("cuda")
 
     @property
+    def embedder(self) -> str:
+        """The device that a frozen encoder runs on."""
+        return "mps" if self.mps else self.name
+
+    @property
+    def half(self) -> torch.dtype | None:
+        """The 16-bit type of an encoder's products, unless they have 32 bits."""
+        if self.fp16:
+            return torch.float16
+        return self.dtype if self.dtype == torch.bfloat16 else None
+
+    @property
     def precision(self) -> str:
-        return str(self.dtype).removeprefix("torch.")
+        return str(self.half or self.dtype).removeprefix("torch.")
 
     def autocast(self) -> torch.autocast:
         kind = torch.device(self.name).type
-        return torch.autocast(kind, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+        return torch.autocast(kind, self.half, enabled=self.half is not None)
 
     def total_memory(self) -> int:
         return torch.cuda.mem_get_info(self.name)[1]
@@ -44,11 +65,13 @@ class Device:
 
 @cache
 def choose_device(name: str = "auto", precision: str = "auto") -> Device:
-    """Prefer a GPU, and bf16 where the hardware multiplies it natively."""
+    """Prefer a GPU, and 16-bit products where the hardware has them."""
     torch.set_num_threads(min(torch.get_num_threads(), cores()))
+    if name in ("auto", "cuda"):
+        check_gpu()
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda" and not torch.cuda.is_available():
+        name = next(filter(_is_available, ("cuda", "mps")), "cpu")
+    elif name != "cpu" and not _is_available(name):
         raise UserError(
             f"PyTorch finds no GPU on {platform.node()}. To do without, set runtime.device=cpu."
         )
@@ -56,14 +79,28 @@ def choose_device(name: str = "auto", precision: str = "auto") -> Device:
         _keep_freed_memory()
         # oneDNN compiles a kernel for each padded size and layer, and by default keeps too few.
         os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
-    bf16 = _has_native_bf16(name) if precision == "auto" else precision == "bf16"
-    return Device(name, torch.bfloat16 if bf16 else torch.float32)
+    if precision == "auto":
+        precision = _native_precision(name)
+    return Device(
+        "cpu" if name == "mps" else name,
+        torch.bfloat16 if precision == "bf16" else torch.float32,
+        fp16=precision == "fp16",
+        mps=name == "mps",
+    )
 
 
-def _has_native_bf16(name: str) -> bool:
-    if name == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16", False))
+def _is_available(gpu: str) -> bool:
+    return torch.cuda.is_available() if gpu == "cuda" else torch.backends.mps.is_available()
+
+
+def _native_precision(name: str) -> str:
+    if name == "cpu":
+        return "bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "fp32"
+    if name == "mps":
+        return "fp16"
+    if torch.cuda.is_bf16_supported(including_emulation=False):
+        return "bf16"
+    return "fp16" if torch.cuda.get_device_capability() >= FAST_FP16_FROM else "fp32"
 
 
 def _keep_freed_memory() -> None:

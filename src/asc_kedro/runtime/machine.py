@@ -9,7 +9,7 @@ MACHINE = "machine.json"
 
 
 class Machine(Record):
-    precision: Literal["bf16", "fp32"]
+    precision: Literal["bf16", "fp16", "fp32"]
     gpu_memory: int
     """In bytes. Without a GPU, 0."""
 
@@ -19,7 +19,7 @@ def this_machine(device: str, precision: str) -> Machine:
 
     chosen = choose_device(device, precision)
     return Machine(
-        precision="bf16" if chosen.precision == "bfloat16" else "fp32",
+        precision="fp16" if chosen.fp16 else "bf16" if chosen.half else "fp32",
         gpu_memory=chosen.total_memory() if chosen.is_gpu else 0,
     )
 

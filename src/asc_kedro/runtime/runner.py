@@ -36,10 +36,10 @@ class Runtime(Settings):
 
     store: Path = Path("data/store")
     """The folder of all reusable results. Studies can share it, and it can lie on scratch space."""
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    """`auto` takes a GPU if there is one."""
-    precision: Literal["auto", "bf16", "fp32"] = "auto"
-    """Of products in training and embedding. `auto` takes bf16 where it is native."""
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    """`auto` takes a GPU if there is one. A Mac's, `mps`, only embeds tiles."""
+    precision: Literal["auto", "bf16", "fp16", "fp32"] = "auto"
+    """Of products in training and embedding. `auto` takes bf16 where it is native, else fp16 for a GPU's encoder."""
     executor: Literal["auto", "local", "processes", "slurm"] = "auto"
     """Where jobs run. `auto` is `local`, but gives long MIL and INC stages on a CPU several processes."""
     workers: int | None = Field(default=None, ge=1, le=1000)
