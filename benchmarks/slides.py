@@ -69,9 +69,9 @@ def read_baseline(own_tile: int) -> float:
 def views(ours: bool) -> float:
     on_gpu = torch.cuda.is_available()
     with slide((48, 48) if on_gpu else (2, 8)) as (tiled, runtime):
-        entry = fetch_encoder(
-            BackboneSettings(model="vit_small_patch16_224", pretrained=False), runtime
-        )
+        feeding = {"crops": "whole", "interpolation": "bilinear"}
+        settings = BackboneSettings(model="vit_small_patch16_224", pretrained=False, **feeding)
+        entry = fetch_encoder(settings, runtime)
         encoder = Encoder(model="", method="frozen", entry=entry, augment=AugmentSettings())
         if ours:
             work = partial(Embedder(encoder, runtime).write, tiled, PUBLISHED, runtime.store)

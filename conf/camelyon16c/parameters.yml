@@ -10,6 +10,7 @@ backbone:
   method: frozen
   normalisation: imagenet
   crops: five
+  interpolation: bilinear
 
 augment:
   operations: []

@@ -8,6 +8,8 @@ tiles:
 backbone:
   model: vit_small_patch16_224.dino
   method: dino_asc
+  crops: whole
+  interpolation: bilinear
   asc_from: 0
   distil_share: 0
 

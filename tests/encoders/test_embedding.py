@@ -5,7 +5,8 @@ import torch
 
 from asc_kedro.augment.settings import PUBLISHED, AugmentSettings
 from asc_kedro.encoders.bagging import embed_slides
-from asc_kedro.encoders.network import ClassTokenBlock, TileEncoder
+from asc_kedro.encoders.libraries.timm_models import ClassTokenBlock
+from asc_kedro.encoders.network import TileEncoder
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.encoders.stage import fetch_encoder, prepare_encoders
 from benchmarks.baselines.views import View, embed_views
@@ -18,7 +19,7 @@ AUGMENT = AugmentSettings(operations=PUBLISHED)
 def test_a_bag_holds_what_eleven_passes_of_pil_give(tiled, runtime, device):
     (folds, tiles), runtime = tiled, runtime.model_copy(update={"device": device})
     (fold,) = folds.folds
-    settings = BackboneSettings(**TINY_ENCODER, method="frozen", normalisation="imagenet")
+    settings = BackboneSettings(**TINY_ENCODER, interpolation="bilinear", normalisation="imagenet")
     encoders = prepare_encoders(folds, tiles, settings, AUGMENT, runtime)
     bags = embed_slides(folds, tiles, encoders, AUGMENT, runtime)["0"]
     slide = tiles.slides[fold.train[0]]

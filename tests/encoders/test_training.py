@@ -27,10 +27,14 @@ def trained(tiled, runtime, **changes):
     return prepare_encoders(*tiled, settings(**changes), AUGMENT, runtime).folds["0"]
 
 
-@pytest.mark.parametrize("method", ["dino", "dino_asc", "distil_asc", "mae"])
+@pytest.mark.parametrize(
+    ("method", "precision"),
+    [*((method, "fp32") for method in ("dino", "dino_asc", "distil_asc", "mae")), ("mae", "fp16")],
+)
 def test_an_interrupted_training_gives_the_unbroken_ones_weights(
-    tiled, runtime, tmp_path, monkeypatch, method
+    tiled, runtime, tmp_path, monkeypatch, method, precision
 ):
+    runtime = runtime.model_copy(update={"precision": precision})
     monkeypatch.setattr(loop, "POOL_BYTES", 24 * 3 * 64**2)
     unbroken = trained(
         tiled, runtime.model_copy(update={"store": tmp_path / "other"}), method=method

@@ -42,6 +42,7 @@ def check_agreement(
 def _mismatch(slide: str, embedder: Embedder, how: str) -> UserError:
     return UserError(
         f"The features given for {slide} are not what {embedder.encoder.model} makes of its tiles: {how}.\n"
-        "Set backbone.model (and input_size, crops, normalisation) to what made them. Or use them "
-        "without the search: augment.operations=[]. Or remove the features column, to embed afresh."
+        "Set backbone.model, and if need be its pooling, layer, input_size, crops, interpolation or "
+        "normalisation, to what made them. Or use them without the search: augment.operations=[]. "
+        "Or remove the features column, to embed afresh."
     )

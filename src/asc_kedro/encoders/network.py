@@ -1,35 +1,22 @@
-"""A timm network, wrapped to take tiles as they are."""
+"""A network, wrapped to take tiles as they are."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
-import timm
 import torch
-from timm.layers import SwiGLUPacked
-from timm.models.vision_transformer import Block, VisionTransformer
 from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.transforms.v2.functional import center_crop, five_crop
 
-from asc_kedro.encoders.records import ARCHITECTURE, WEIGHTS, Architecture
+from asc_kedro.encoders.libraries import Library, Reading, library
+from asc_kedro.encoders.records import ARCHITECTURE, WEIGHTS, Architecture, Interpolation, Pooling
 from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
 
 CROP_SHARE = 224 / 256
-LAYERS = {"SwiGLUPacked": SwiGLUPacked, "SiLU": nn.SiLU}
-
-
-class ClassTokenBlock(nn.Module):
-    """A transformer's last block, which spares the other tokens an MLP that nothing would read."""
-
-    def __init__(self, block: Any) -> None:
-        super().__init__()
-        self.block = block
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        block = self.block
-        first: Tensor = tokens[:, :1] + block.ls1(block.attn(block.norm1(tokens))[:, :1])
-        return first.add_(block.ls2(block.mlp(block.norm2(first))))
+COLOURS = 3
 
 
 class TileEncoder(nn.Module):
@@ -40,79 +27,111 @@ class TileEncoder(nn.Module):
 
     def __init__(self, architecture: Architecture, network: Any) -> None:
         super().__init__()
-        self.architecture, self.network, self._dtype = architecture, network, torch.float32
+        self.architecture, self.network = architecture, network
+        self._input_dtype = torch.float32
+        self._autocast_dtype: torch.dtype | None = None
         for name, values in {"mean": architecture.mean, "std": architecture.std}.items():
             self.register_buffer(name, 255 * torch.tensor(values)[:, None, None], persistent=False)
 
+    @property
+    def library(self) -> Library:
+        return library(self.architecture.library)
+
     def forward(self, images: Tensor) -> Tensor:
         """Embed tiles as a bag holds them."""
-        size = self.architecture.input_size
-        if self.architecture.crops == "whole":
+        architecture, size = self.architecture, self.architecture.input_size
+        if architecture.crops == "whole":
             return self.whole(images)
-        images = resized(images, round(size / CROP_SHARE))
-        if self.architecture.crops == "centre":
+        side = architecture.resize or round(size / CROP_SHARE)
+        images = resized(images, side, architecture.interpolation)
+        if architecture.crops == "centre":
             return self.embed(center_crop(images, [size]))
         return torch.stack([self.embed(crop) for crop in five_crop(images, [size])]).mean(0)
 
     def whole(self, images: Tensor) -> Tensor:
-        return self.embed(resized(images, self.architecture.input_size))
+        size, interpolation = self.architecture.input_size, self.architecture.interpolation
+        return self.embed(resized(images, size, interpolation))
 
     def embed(self, images: Tensor) -> Tensor:
-        """Embed images at the size that they have."""
-        tokens = self.network.forward_features(self.normalise(images))
-        pooled: Tensor
-        match self.architecture.pooling:
-            case "model":
-                pooled = self.network.forward_head(tokens)
-            case "cls":
-                pooled = tokens[:, 0]
-            case "cls_and_mean":
-                patches = tokens[:, self.network.num_prefix_tokens :]
-                pooled = torch.cat([tokens[:, 0], patches.mean(1)], 1)
-        return pooled.float()
+        """Embed images at the size that they have. The result is on the device that they are on."""
+        inputs, mixed = self.normalise(images), self._autocast_dtype
+        with torch.autocast(inputs.device.type, mixed) if mixed else nullcontext():
+            reading = self.library.read(self.network, inputs, self.architecture)
+        return pool(reading, self.architecture.pooling).float().to(images.device)
 
     def normalise(self, images: Tensor) -> Tensor:
-        return ((images - self.mean) / self.std).to(self._dtype)
+        return ((images.to(self.mean.device) - self.mean) / self.std).to(self._input_dtype)
 
     def place(self, device: Device, precise: bool = False) -> Self:
         """Move to the device, and take its precision unless the weights must stay `precise`."""
-        self.to(device.name)
         if not precise:
-            self._dtype = device.dtype
-            self.network.requires_grad_(False).to(device.dtype)
-            if self._reads_class_token_only():
-                self.network.blocks[-1] = ClassTokenBlock(self.network.blocks[-1])
-        if device.dtype == torch.bfloat16 and not device.is_gpu:
-            # PyTorch's fused CPU kernel is several times slower in bf16 than two products.
-            for module in self.network.modules():
-                if hasattr(module, "fused_attn"):
-                    module.fused_attn = False
+            self.network.requires_grad_(False)
+            self._lower_precision(device)
+        self.to(device.name if precise else device.embedder)
+        self.library.speed_up(self.network, self.architecture, device, frozen=not precise)
         return self
 
-    def _reads_class_token_only(self) -> bool:
-        network, pooling = self.network, self.architecture.pooling
-        plain = type(network) is VisionTransformer and type(network.blocks[-1]) is Block
-        return plain and (pooling == "cls" or (pooling, network.global_pool) == ("model", "token"))
+    def _lower_precision(self, device: Device) -> None:
+        wanted, half = self.architecture.precision, device.half
+        if half is None or wanted == "fp32":
+            return
+        if wanted == "bf16" and half == torch.bfloat16:
+            self.network.to(half)
+            self._input_dtype = half
+            return
+        # A CPU multiplies only bf16 quickly.
+        self._autocast_dtype = torch.float16 if wanted == "fp16" and device.is_gpu else half
+        for module in self.network.modules():
+            if type(module) is nn.Conv2d:
+                # Convolutions are a third faster in this layout.
+                module.weight.data = module.weight.contiguous(memory_format=torch.channels_last)
+            if type(module) is nn.Conv2d and module.in_channels == COLOURS:
+                # Rounding the pixels themselves does the most harm, and saves the least time.
+                exact = torch.autocast(device.embedder, enabled=False)
+                module.forward = exact(module.forward)  # type: ignore[method-assign]
+            elif type(module) in (nn.Linear, nn.Conv2d):
+                # Autocast would round these weights in the same way, but again for every batch.
+                module.to(self._autocast_dtype)
 
     def save(self, folder: Path) -> None:
         self.architecture.write(folder / ARCHITECTURE)
-        write_tensors(folder / WEIGHTS, self.network.state_dict())
+        write_tensors(folder / WEIGHTS, self.library.weights(self.network))
 
     @classmethod
     def load(cls, folder: Path, **arguments: Any) -> "TileEncoder":
+        """`arguments` change how the network is built, but not what is saved of it."""
         architecture = Architecture.read(folder / ARCHITECTURE)
-        network = create(architecture.name, {**architecture.arguments, **arguments})
-        network.load_state_dict(read_tensors(folder / WEIGHTS))
+        built = architecture.model_copy(update={"arguments": architecture.arguments | arguments})
+        network = library(architecture.library).restore(built, read_tensors(folder / WEIGHTS))
         return cls(architecture, network).eval()
 
 
-def create(name: str, arguments: dict[str, Any], pretrained: bool = False) -> Any:
-    """Build a timm network from arguments in which layers are given by name."""
-    layers = {key: LAYERS[value] for key, value in arguments.items() if str(value) in LAYERS}
-    return timm.create_model(name, pretrained=pretrained, **{**arguments, **layers})
+def pool(reading: Reading, pooling: Pooling) -> Tensor:
+    """Make one embedding of each image's tokens."""
+    tokens, prefix, pooled = reading
+    if pooling == "model":
+        if pooled is not None and pooled.ndim == 2:
+            return pooled
+        pooling = "cls" if prefix else "mean"
+    if pooling == "mean":
+        return tokens[:, prefix:].mean(1)
+    if not prefix:
+        raise UserError(
+            f"backbone.pooling is {pooling}, but the encoder has no class token. Use mean."
+        )
+    if pooling == "cls":
+        return tokens[:, 0]
+    return torch.cat([tokens[:, 0], tokens[:, prefix:].mean(1)], 1)
 
 
-def resized(images: Tensor, size: int) -> Tensor:
+def resized(images: Tensor, size: int, interpolation: Interpolation = "bilinear") -> Tensor:
+    """Resize as Pillow does, with which encoders' makers prepare their tiles."""
     if images.shape[-1] == size:
         return images
-    return functional.interpolate(images, size, mode="bilinear", antialias=True)
+    if interpolation == "bilinear":
+        return functional.interpolate(images, size, mode="bilinear", antialias=True)
+    # Pillow resizes the rows and then the columns, to whole pixel values each time.
+    for shape in ((images.shape[-2], size), (size, size)):
+        images = functional.interpolate(images, shape, mode="bicubic", antialias=True)
+        images = images.round_().clamp_(0, 255)
+    return images

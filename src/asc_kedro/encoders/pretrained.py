@@ -1,105 +1,103 @@
 """Fetching a pretrained encoder, once."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
-import timm
 import torch
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
-from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
-from timm.models._hub import load_model_config_from_hf, load_model_config_from_path
 
-from asc_kedro.encoders.network import TileEncoder, create
-from asc_kedro.encoders.pathology import HUB, Card, cards, find_card
-from asc_kedro.encoders.records import HISTORY, Architecture, History
-from asc_kedro.encoders.settings import LOCAL, BackboneSettings
+from asc_kedro.encoders.libraries import library
+from asc_kedro.encoders.network import TileEncoder
+from asc_kedro.encoders.pathology import Card
+from asc_kedro.encoders.records import HISTORY, Architecture, History, LibraryName
+from asc_kedro.encoders.settings import FEEDING, BackboneSettings
+from asc_kedro.encoders.sources import HUB, LOCAL, has_files, locate, model_file
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.progress import quiet
 
+IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
 
-def save_pretrained(settings: BackboneSettings, folder: Path) -> None:
-    card = find_card(settings.model)
-    source = f"{HUB}{card.repository}" if card else settings.model.replace("hf_hub:", HUB)
-    with _explained(settings.model, source), quiet(), torch.random.fork_rng(devices=[]):
-        architecture = describe(*_configuration(source), card, settings)
+
+def save_pretrained(card: Card, settings: BackboneSettings, folder: Path) -> None:
+    with _explained(settings.model, card), quiet(), torch.random.fork_rng(devices=[]):
+        architecture = describe(card, settings)
         torch.manual_seed(0)
-        encoder = TileEncoder(
-            architecture, create(source, architecture.arguments, settings.pretrained)
-        )
+        built = library(architecture.library).download(architecture, card, settings.pretrained)
+    encoder, size = TileEncoder(*built).eval(), architecture.input_size
     try:
-        with torch.inference_mode():
-            encoder.eval()(torch.zeros(1, 3, architecture.input_size, architecture.input_size))
-    except (AssertionError, RuntimeError) as error:
+        with torch.no_grad():
+            encoder(torch.zeros(1, 3, size, size))
+    except (AssertionError, AttributeError, RuntimeError, TypeError, ValueError) as error:
         raise UserError(
-            f"{settings.model} cannot take backbone.input_size={architecture.input_size}: {error}"
+            f"{settings.model} cannot embed a tile at backbone.input_size={size}: {_cause(error)}"
         ) from error
     encoder.save(folder)
-    History(model=settings.model).write(folder / HISTORY)
+    History(model=settings.model, card=card.like).write(folder / HISTORY)
 
 
-def describe(
-    config: dict[str, Any],
-    name: str,
-    arguments: dict[str, Any],
-    card: Card | None,
-    settings: BackboneSettings,
-) -> Architecture:
+def describe(card: Card, settings: BackboneSettings) -> Architecture:
     """Lay the card over the repository's configuration, and the user's settings over both."""
-    default = timm.get_pretrained_cfg(name)
-    config = {**(default.to_dict() if default else {}), **config}
-    facts = {"input_size": config["input_size"][-1], "mean": config["mean"], "std": config["std"]}
-    if card:
-        facts |= card.model_dump(
-            exclude={"repository", "licence", "permissive", "gated", "arguments"}, exclude_none=True
-        )
-    facts |= settings.model_dump(include={"input_size", "crops"}, exclude_none=True)
+    config: dict[str, Any] = {}
+    if has_files(card.model) and card.library != "conch":
+        config = json.loads(model_file(card.model, "config.json").read_bytes())
+    name = card.library or _library_of(card.model, config)
+    facts = {"library": name, "precision": "mixed", **library(name).describe(card, config)}
+    stated = FEEDING | {"resize", "mean", "std", "precision"}
+    facts = _overlaid(facts, card.model_dump(include=stated, exclude_none=True))
+    facts = _overlaid(facts, settings.model_dump(include=FEEDING, exclude_none=True))
     if settings.normalisation == "imagenet":
-        facts |= {"mean": IMAGENET_DEFAULT_MEAN, "std": IMAGENET_DEFAULT_STD}
-    arguments = {**arguments, **(card.arguments if card else {}), "num_classes": 0}
-    if config.get("fixed_input_size") or "img_size" in arguments:
-        arguments["img_size"] = facts["input_size"]
-    return Architecture(name=name, arguments=arguments, **facts)
+        facts |= IMAGENET
+    has_margin = (facts.get("resize") or 0) > facts["input_size"]
+    facts["crops"] = facts.get("crops") or ("centre" if has_margin else "whole")
+    if not has_margin or facts["crops"] != "centre":
+        facts["resize"] = None
+    return Architecture(**facts)
 
 
-def _configuration(source: str) -> tuple[dict[str, Any], str, dict[str, Any]]:
-    """Return a model's preprocessing, its timm name, and the arguments that shape it."""
-    found: tuple[dict[str, Any], str, dict[str, Any]]
-    if source.startswith(HUB):
-        found = load_model_config_from_hf(source.removeprefix(HUB))
-    elif source.startswith(LOCAL):
-        found = load_model_config_from_path(source.removeprefix(LOCAL))
-    elif source in timm.list_pretrained() or source in timm.list_models():
-        found = {}, source, {}
-    else:
-        close = get_close_matches(source, [*cards(), *timm.list_pretrained()], n=1)
-        raise UserError(
-            f"backbone.model, {source}, is no timm model, pathology encoder or folder."
-            + (f" Did you mean {close[0]}?" if close else "")
-        )
-    return found
+def _library_of(model: str, config: dict[str, Any]) -> LibraryName:
+    if not has_files(model) or "architecture" in config:
+        return "timm"
+    if "model_type" in config:
+        return "transformers"
+    raise ValueError("its config.json is neither timm's nor transformers'")
+
+
+def _overlaid(facts: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Apply `changes`. A crop belongs to the size that it was given for, so a new size ends it."""
+    is_resized = changes.get("input_size") not in (None, facts.get("input_size"))
+    return facts | ({"crops": None, "resize": None} if is_resized else {}) | changes
 
 
 @contextmanager
-def _explained(model: str, source: str) -> Iterator[None]:
+def _explained(model: str, card: Card) -> Iterator[None]:
     try:
         yield
-    except (OSError, RuntimeError, ValueError) as error:
-        is_open = not source.startswith(HUB) or ((card := find_card(model)) and not card.gated)
-        if is_open or not _is_refusal(error):
-            cause = str(error).strip().splitlines()[0]
+    except (UserError, MemoryError):
+        raise
+    # Checkpoints and repositories' own code fail in too many ways to list.
+    except Exception as error:
+        if card.model.startswith(HUB) and card.gated is not False and _is_refusal(error):
             raise UserError(
-                f"backbone.model, {model}, could not be loaded: {cause}\n"
-                "Its weights are downloaded once, so the first run needs to reach huggingface.co. "
-                "Without a network, set backbone.model=local-dir:FOLDER to a copy of its repository."
+                f"Hugging Face refused {card.model}: it is gated, or does not exist. To get access:\n"
+                f"  1. Accept its terms at https://huggingface.co/{locate(card.model)[0]}\n"
+                "  2. Log in on this machine with `hf auth login`, or set HF_TOKEN."
             ) from error
-        raise UserError(
-            f"Hugging Face refused {source}: it is gated, or does not exist. To get access:\n"
-            f"  1. Accept its terms at https://huggingface.co/{source.removeprefix(HUB)}\n"
-            "  2. Log in on this machine with `hf auth login`, or set HF_TOKEN."
-        ) from error
+        message = f"backbone.model, {model}, could not be loaded: {_cause(error)}"
+        if isinstance(error, OSError) and not card.model.startswith(LOCAL):
+            message += (
+                "\nIts weights are downloaded once, so the first run needs to reach huggingface.co. "
+                "Without a network, set backbone.model to the encoder folder of a study that has run."
+            )
+        raise UserError(message) from error
+
+
+def _cause(error: Exception) -> str:
+    text = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    return shorten(text, 300, placeholder=" ...") or type(error).__name__
 
 
 def _is_refusal(error: BaseException | None) -> bool:

@@ -17,8 +17,12 @@ FILES = (ARCHITECTURE, WEIGHTS, HISTORY)
 MEASURES, PICTURES = "consistency.json", "pictures.safetensors"
 
 Colour = tuple[float, float, float]
-Pooling = Literal["model", "cls", "cls_and_mean"]
+Pooling = Literal["model", "cls", "mean", "cls_and_mean"]
 Crops = Literal["whole", "centre", "five"]
+Interpolation = Literal["bilinear", "bicubic"]
+LibraryName = Literal["timm", "transformers", "conch"]
+Precision = Literal["bf16", "mixed", "fp16", "fp32"]
+"""On a device with 16-bit products: all in bf16; only the products; those in fp16 on any GPU; nothing."""
 
 
 class Architecture(Record):
@@ -31,6 +35,14 @@ class Architecture(Record):
     std: Colour
     pooling: Pooling = "model"
     crops: Crops = "whole"
+    resize: int | None = None
+    """The side of a tile before it is cropped. By default, 256 for each 224 of `input_size`."""
+    interpolation: Interpolation = "bilinear"
+    layer: int | None = None
+    precision: Precision = "bf16"
+    library: LibraryName = "timm"
+    code: str | None = None
+    """The repository or folder whose own code builds the network, if the library's cannot."""
 
 
 class Phase(Record):
@@ -49,6 +61,8 @@ class History(Record):
     """Where an encoder's weights come from."""
 
     model: str
+    card: str | None = None
+    """The short name of the pathology encoder that `model` is, or is like."""
     phases: tuple[Phase, ...] = ()
     slides: tuple[str, ...] = ()
     """The content hashes of the slides that it was trained on."""

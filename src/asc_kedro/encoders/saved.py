@@ -7,7 +7,7 @@ from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.cohort.records import Folds
 from asc_kedro.cohort.seen import SEEN, Seen, find_overlap
 from asc_kedro.encoders.records import ARCHITECTURE, FILES, Architecture, Encoder, History
-from asc_kedro.encoders.settings import BackboneSettings
+from asc_kedro.encoders.settings import FEEDING, BackboneSettings
 from asc_kedro.runtime.errors import UserError, listing
 from asc_kedro.runtime.progress import say
 from asc_kedro.runtime.store import Store
@@ -22,7 +22,7 @@ def saved_files(folder: Path, settings: BackboneSettings) -> list[Path]:
             "study's encoder folder, or put hf-hub: before a Hugging Face repository."
         )
     architecture = Architecture.read(folder / ARCHITECTURE)
-    for key in ("input_size", "crops"):
+    for key in sorted(FEEDING):
         if getattr(settings, key) not in (None, own := getattr(architecture, key)):
             raise UserError(f"The encoder in {folder} has {key} {own}. Unset backbone.{key}.")
     return [folder / name for name in FILES]

@@ -5,25 +5,33 @@ from typing import Literal
 
 from pydantic import Field
 
-from asc_kedro.encoders.pathology import HUB, find_card
-from asc_kedro.encoders.records import Crops
+from asc_kedro.encoders.pathology import CARD_SUFFIX, find_card
+from asc_kedro.encoders.records import Crops, Interpolation, Pooling
+from asc_kedro.encoders.sources import HUB, LOCAL
 from asc_kedro.runtime.records import Settings
 
 Method = Literal["frozen", "dino", "dino_asc", "distil_asc", "mae"]
-LOCAL = "local-dir:"
+FEEDING = {"input_size", "crops", "interpolation", "pooling", "layer"}
+"""The settings that override how an encoder is fed and read."""
 
 
 class BackboneSettings(Settings):
     """The tile encoder."""
 
     model: str = Field(default="kaiko-s16", min_length=1)
-    """A timm name, `hf-hub:` or `local-dir:` model, a pathology encoder's short name, or a saved encoder's folder."""
+    """A [short name](encoders.md), a timm name, a `hf-hub:` or `local-dir:` model, a card, or a saved encoder."""
     method: Method = "frozen"
     """How the encoder is trained on each fold's tiles, which wants a GPU. `frozen` uses it as it is."""
     input_size: int | None = Field(default=None, ge=16, le=2048)
     """The side to which tiles are resized, in pixels. By default, the model's own."""
     crops: Crops | None = None
-    """Embed the `whole` tile, its `centre`, or the mean of `five` crops. By default, as the model asks."""
+    """The `whole` tile, its `centre`, or the mean of `five` crops. By default, as the model asks at its own size."""
+    interpolation: Interpolation | None = None
+    """How tiles are resized. By default, as the model asks."""
+    pooling: Pooling | None = None
+    """The `model`'s own, its class token, the mean of its patches, or both. By default, as its card says."""
+    layer: int | None = Field(default=None, ge=1)
+    """The block of a transformer, or the stage of a convolutional network, to read, from 1. By default, the last."""
     normalisation: Literal["own", "imagenet"] = "own"
     """Whose colour statistics normalise the tiles."""
     pretrained: bool = True
@@ -50,4 +58,5 @@ class BackboneSettings(Settings):
         """The folder, if `model` names a saved encoder. No timm name looks like a path."""
         is_path = any(mark in self.model for mark in "/\\") or Path(self.model).is_dir()
         named = self.model.startswith((HUB, "hf_hub:", LOCAL)) or find_card(self.model)
-        return Path(self.model).expanduser() if is_path and not named else None
+        is_saved = is_path and not named and not self.model.endswith(CARD_SUFFIX)
+        return Path(self.model).expanduser() if is_saved else None

@@ -7,7 +7,7 @@ from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.cohort.records import Folds
 from asc_kedro.encoders.consistency import measure
 from asc_kedro.encoders.embedding import Embedder
-from asc_kedro.encoders.pathology import state_licence
+from asc_kedro.encoders.pathology import TERMS, Card, card_of, state_licence
 from asc_kedro.encoders.records import (
     HISTORY,
     MEASURES,
@@ -19,7 +19,7 @@ from asc_kedro.encoders.records import (
 )
 from asc_kedro.encoders.sampling import split_tiles
 from asc_kedro.encoders.saved import check_signs, check_unseen, copy_files, saved_files
-from asc_kedro.encoders.settings import LOCAL, BackboneSettings
+from asc_kedro.encoders.settings import FEEDING, BackboneSettings
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
@@ -46,7 +46,7 @@ def prepare_encoders(
     check_unseen(history, settings, folds, tiles, runtime.artifacts)
     check_signs(history, settings.model, augment)
     if settings.pretrained:
-        state_licence(history.model)
+        state_licence(history.card or history.model)
     entries, operations = [start] * len(folds.folds), augment.operation_settings
     if method != "frozen":
         from asc_kedro.encoders.training.stage import train_encoders
@@ -74,16 +74,13 @@ def fetch_encoder(settings: BackboneSettings, runtime: Runtime) -> Entry:
         return store.fetch(
             Job("encoders", 1, {"saved": store.digest_of(files)}, partial(copy_files, files))
         )
-    inputs = settings.model_dump(
-        include={"model", "input_size", "crops", "normalisation", "pretrained"}
-    )
-    if settings.model.startswith(LOCAL):
-        folder = Path(settings.model.removeprefix(LOCAL))
-        inputs["files"] = store.digest_of(
-            sorted(file for file in folder.glob("*") if file.is_file())
-        )
-    compute = partial(_save_pretrained, settings)
-    return store.fetch(Job("encoders", 1, inputs, compute))
+    card = card_of(settings.model)
+    inputs = {
+        "settings": settings.model_dump(include={"model", "normalisation", "pretrained", *FEEDING}),
+        "card": card.model_dump(exclude=TERMS),
+        "files": store.digest_of(card.local_files()),
+    }
+    return store.fetch(Job("encoders", 2, inputs, partial(_save_pretrained, card, settings)))
 
 
 def measure_consistency(
@@ -117,8 +114,8 @@ def measure_consistency(
     )
 
 
-def _save_pretrained(settings: BackboneSettings, folder: Path) -> None:
-    # Importing timm takes seconds, which a run with a stored encoder should not pay.
+def _save_pretrained(card: Card, settings: BackboneSettings, folder: Path) -> None:
+    # Importing timm or transformers takes seconds, which a run with a stored encoder should not pay.
     from asc_kedro.encoders.pretrained import save_pretrained
 
-    save_pretrained(settings, folder)
+    save_pretrained(card, settings, folder)

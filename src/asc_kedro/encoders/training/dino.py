@@ -104,9 +104,10 @@ def _crops(batch: Batch, count: int, area: tuple[float, float], size: int) -> Te
 def _local_size(encoder: TileEncoder) -> int | None:
     """Size the small crops in whole patches; None if the network takes one size only."""
     network, size = encoder.network, encoder.architecture.input_size
+    patch: int | None = encoder.architecture.arguments.get("patch_size")
     if getattr(network, "dynamic_img_size", False):
-        patch: int = network.patch_embed.patch_size[0]
-        return patch * max(1, round(LOCAL_SHARE * size / patch))
-    return (
-        None if "img_size" in encoder.architecture.arguments else max(32, round(LOCAL_SHARE * size))
-    )
+        patch = network.patch_embed.patch_size[0]
+    elif "img_size" in encoder.architecture.arguments:
+        return None
+    side = LOCAL_SHARE * size
+    return patch * max(1, round(side / patch)) if patch else max(32, round(side))

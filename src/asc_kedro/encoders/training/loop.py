@@ -51,6 +51,7 @@ def train(start: Path, tiles: TileSet, plan: Plan, runtime: Runtime, folder: Pat
     curves = {name: curve.tolist() for name, curve in sorted(trainer.curves.items())}
     History(
         model=before.model,
+        card=before.card,
         phases=(
             *before.phases,
             Phase(objective=plan.objective, batch_size=plan.batch_size, curves=curves),

@@ -25,7 +25,7 @@ class Mae(Objective):
         network = student.network
         if not isinstance(network, VisionTransformer):
             raise UserError(
-                "backbone.method=mae needs a vision transformer: a vit_ or deit_ model."
+                "backbone.method=mae needs a vision transformer: one of timm's vit_ or deit_ models."
             )
         self._patch: int = network.patch_embed.patch_size[0]
         self.narrow = nn.Linear(network.embed_dim, WIDTH)
@@ -42,10 +42,13 @@ class Mae(Objective):
         images = self.student.normalise(batch.crop(AREA, self.student.architecture.input_size))
         order = batch.uniform(shape=(count,)).argsort(1)
         shown, prefix = max(1, round(count * (1 - HIDDEN_SHARE))), network.num_prefix_tokens
-        with self.device.autocast():
-            tokens = network._pos_embed(network.patch_embed(images))
-            kept = torch.cat([tokens[:, :prefix], _take(tokens[:, prefix:], order[:, :shown])], 1)
-            encoded = self.narrow(network.norm(network.blocks(network.norm_pre(kept))))
+
+        def hide(module: nn.Module, inputs: object, tokens: Tensor) -> Tensor:
+            return torch.cat([tokens[:, :prefix], _take(tokens[:, prefix:], order[:, :shown])], 1)
+
+        # timm's `patch_drop` sees the tokens once they have their positions, before the first block.
+        with self.device.autocast(), network.patch_drop.register_forward_hook(hide):
+            encoded = self.narrow(network.forward_features(images))
             # Attention ignores order, so tokens stay shuffled and only their positions follow.
             places = _take(self.positions.expand(len(order), -1, -1), order)
             sequence = torch.cat([encoded, self.hidden.expand(len(order), count - shown, -1)], 1)

@@ -32,12 +32,16 @@ class Trainer:
     """Networks stay in evaluation mode: no dropout, and batch norms keep their statistics."""
 
     def __init__(self, start: Path, plan: Plan, device: Device) -> None:
+        # A Mac's GPU only embeds, and its CPU is slow in fp16.
+        device = Device() if device.mps else device
         self.plan, self._device, self.done = plan, device, 0
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(plan.seed)
             self.objective = _objective(start, plan, device).to(device.name).eval()
         self._optimiser = torch.optim.AdamW(_groups(self.objective), fused=True)
         self._weights = [w for group in self._optimiser.param_groups for w in group["params"]]
+        # Without scaling, small gradients would vanish in fp16.
+        self._scaler = torch.amp.GradScaler(device.name, enabled=device.fp16)
         self._generator = torch.Generator(device.name)
         self.curves: dict[str, Tensor] = {}
 
@@ -52,8 +56,10 @@ class Trainer:
         for group in self._optimiser.param_groups:
             group["lr"] = rate * group["speed"]
         losses = self._accumulate(batch)
+        self._scaler.unscale_(self._optimiser)
         nn.utils.clip_grad_norm_(self._weights, MAX_GRADIENT, foreach=True)
-        self._optimiser.step()
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
         self._optimiser.zero_grad()
         self.objective.after_step(batch)
         for name, loss in losses.items():
@@ -67,7 +73,7 @@ class Trainer:
         totals: dict[str, Tensor] = {}
         for images in parts:
             losses = self.objective.losses(replace(batch, images=images))
-            (torch.stack(list(losses.values())).sum() / len(parts)).backward()
+            self._scaler.scale(torch.stack(list(losses.values())).sum() / len(parts)).backward()
             for name, loss in losses.items():
                 totals[name] = totals.get(name, 0) + loss.detach() / len(parts)
         return totals
@@ -77,6 +83,7 @@ class Trainer:
         tensors |= {f"curves/{name}": curve for name, curve in self.curves.items()}
         for index, state in self._optimiser.state_dict()["state"].items():
             tensors |= {f"{index}/{name}": value for name, value in state.items()}
+        tensors |= {f"scaler/{k}": torch.tensor(v) for k, v in self._scaler.state_dict().items()}
         write_tensors(path, {**tensors, "progress/done": torch.tensor(self.done)})
 
     def restore(self, path: Path) -> None:
@@ -86,6 +93,7 @@ class Trainer:
             parts.setdefault(part, {})[name] = tensor.clone()
         self.objective.load_state_dict(parts.pop("objective"))
         self.curves, self.done = parts.pop("curves"), int(parts.pop("progress")["done"])
+        self._scaler.load_state_dict({k: v.item() for k, v in parts.pop("scaler", {}).items()})
         state = {int(index): values for index, values in parts.items()}
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": state})
 
