@@ -158,6 +158,11 @@ differences:
   filepath: data/07_model_output/${globals:study}/differences.parquet
   metadata: {kedro-viz: {layer: model_output}}
 
+classes:
+  <<: *table
+  filepath: data/07_model_output/${globals:study}/classes.parquet
+  metadata: {kedro-viz: {layer: model_output}}
+
 new_scores:
   <<: *table
   filepath: data/07_model_output/${globals:study}/new_scores.parquet

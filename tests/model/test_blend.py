@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from asc_kedro.cohort.folds import plan_folds
+from asc_kedro.cohort.records import Fold, Pair, Task
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.stage import fit_inc
@@ -13,10 +14,10 @@ from asc_kedro.model.settings import FinalSettings
 from asc_kedro.model.shares import shares_of
 from asc_kedro.model.stage import fit_final
 from asc_kedro.report.predictions import join, metrics_table
-from asc_kedro.scoring.records import gather
+from asc_kedro.scoring.records import gather, to_scores
 from asc_kedro.stats.calibration import sigmoid
 from asc_kedro.stats.metrics import auc
-from tests.support import make_cohort, planted_study
+from tests.support import BINARY, make_cohort, planted_study
 
 TRUTH = (np.arange(400) % 4 == 0)[:, None]
 
@@ -25,12 +26,59 @@ def part(strength, scale, seed):
     return [scale * (strength * TRUTH + np.random.default_rng(seed).normal(size=TRUTH.shape))]
 
 
+def fold_of(truth, task=BINARY, **columns):
+    """Make a fold whose check slides have this truth."""
+    cohort = make_cohort([tuple(row) for row in truth.astype(int).tolist()], task, **columns)
+    slides, rows = tuple(cohort.rows), cohort.rows.items()
+    return Fold(
+        name="0",
+        task=task,
+        train=slides,
+        pairs=(Pair(fit=(), check=slides),),
+        test=(),
+        targets={slide: row.target for slide, row in rows},
+        patients={slide: row.patient for slide, row in rows},
+    )
+
+
 def test_the_blend_beats_its_parts_whatever_their_scales_and_is_calibrated():
     parts = {"a": part(1, 100, 0), "b": part(1, 0.01, 1), "useless": part(0, 1, 2)}
-    blend = fit_blend(parts, dict.fromkeys(parts, 1), TRUTH)
+    blend = fit_blend(parts, dict.fromkeys(parts, 1), fold_of(TRUTH))
     assert list(blend.weights) == ["a", "b"]
     assert auc(TRUTH[:, 0], blend(parts)[:, 0]) > max(blend.check_auc.values()) + 0.04
-    assert sigmoid(blend(parts)).mean() == pytest.approx(0.25, abs=0.01)
+    assert sigmoid(blend(parts)).mean() == pytest.approx(0.25)
+
+
+def test_copies_of_a_patients_slide_add_no_confidence():
+    (logits,), patients = part(1, 1, 0), np.repeat(range(20), 8)
+    once = fit_blend({"a": [logits[:20]]}, {"a": 1}, fold_of(TRUTH[:20]))
+    fold = fold_of(TRUTH[patients], patient=list(map(str, patients)))
+    often = fit_blend({"a": [logits[patients]]}, {"a": 1}, fold)
+    assert often.weights["a"] + often.intercept == pytest.approx(once.weights["a"] + once.intercept)
+
+
+def test_a_held_out_site_does_not_lend_the_model_its_prevalence():
+    (logits,), fold = part(1, 1, 0), fold_of(TRUTH)
+    site = np.flatnonzero(np.arange(400) % 4 < 2)
+    held_out = Pair(fit=(), check=tuple(fold.train[index] for index in site))
+    blend = fit_blend(
+        {"a": [logits[site]]}, {"a": 1}, fold.model_copy(update={"pairs": (held_out,)})
+    )
+    assert sigmoid(blend({"a": [logits]})).mean() == pytest.approx(0.25, abs=0.02)
+
+
+def test_a_part_is_not_dropped_for_being_unlucky_among_parts_that_know_nothing():
+    lucky, unlucky = part(0.6, 1, 0)[0][:40], part(-2, 1, 1)[0][:40]
+    parts = {"lucky": [lucky], "unlucky": [unlucky]}
+    assert len(fit_blend(parts, dict.fromkeys(parts, 1), fold_of(TRUTH[:40])).weights) == 2
+
+
+def test_three_unequal_classes_get_their_shares_as_mean_scores():
+    task = Task(kind="multiclass", classes=("a", "b", "c"))
+    truth = np.eye(3, dtype=bool)[np.repeat([0, 1, 2], [80, 12, 8])]
+    parts = {"a": [np.random.default_rng(0).normal(size=truth.shape) + truth]}
+    logits = fit_blend(parts, {"a": 1}, fold_of(truth, task))(parts)
+    assert to_scores(logits[:, None], task).mean(0) == pytest.approx([0.8, 0.12, 0.08], abs=1e-4)
 
 
 def everything(folds, bags, runtime, **final):

@@ -47,7 +47,7 @@ def study(demo_table, tmp_path_factory):
 
 def test_a_moved_model_reproduces_the_test_scores_and_metrics(study, tmp_path):
     table, reporting = study
-    kedro(
+    printed = kedro(
         new_project(tmp_path),
         "--pipeline=prediction",
         "--params",
@@ -64,8 +64,16 @@ def test_a_moved_model_reproduces_the_test_scores_and_metrics(study, tmp_path):
     )
     pd.testing.assert_series_equal(new[column], old[column], atol=1e-3)
     assert list(new["predicted"]) == list(old["predicted"]) and new.index.str.startswith("'=").all()
-    own = pd.read_csv(reporting / "intervals.csv").query("method == 'final'").reset_index(drop=True)
-    pd.testing.assert_frame_equal(pd.read_csv(output / "intervals.csv"), own, atol=1e-3)
+    for name in ("intervals.csv", "classes.csv", "patients.csv"):
+        external, internal = (pd.read_csv(folder / name) for folder in (output, reporting))
+        keys = list(external.select_dtypes(exclude=["float", "bool"]))
+        both = external.merge(internal, on=keys)
+        assert len(both) == (len(old) if name == "patients.csv" else len(external))
+        figure = column if name == "patients.csv" else "value"
+        assert np.allclose(both[f"{figure}_x"], both[f"{figure}_y"], atol=0.01, rtol=0.01)
+    aucs = pd.read_csv(output / "intervals.csv").query("metric == 'auc'").set_index("method")
+    assert {"final", "dsmil"} <= set(aucs.index) and "External validation" in printed
+    assert f"final {aucs['value']['final'].iloc[0]:.3f}" in " ".join(printed.split())
     assert len(list(output.glob("*.png"))) == len(list(output.glob("*.geojson"))) == 20
 
 

@@ -11,6 +11,7 @@ from kedro.framework.session import KedroSession
 from kedro.framework.startup import bootstrap_project
 from mlflow import MlflowClient
 
+from tests import recomputing
 from tests.support import TINY_STUDY, command, kedro, new_project
 
 PARAMS = f"{TINY_STUDY},study=s"
@@ -69,6 +70,15 @@ def test_metrics_follow_from_the_predictions(study):
         assert aucs[key] == pytest.approx(
             roc_auc_score(rows["label"] == "tumor", rows["score_tumor"])
         )
+
+
+def test_the_headline_follows_from_the_predictions(study):
+    project, _ = study
+    expected = recomputing.headline(table(project, "predictions"))
+    found = table(project, "intervals").query("method == 'final' and site.isna()")
+    found = found.drop_duplicates("metric").set_index("metric")["value"].to_dict()
+    assert "auc" in found and found == pytest.approx({m: expected[m] for m in found}, abs=1e-3)
+    assert set(table(project, "classes")["class"]) == {"normal", "tumor"}
 
 
 def test_mlflow_has_one_run_for_each_seed_and_trial(study):

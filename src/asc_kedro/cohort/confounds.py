@@ -39,7 +39,7 @@ def confounds(cohort: Cohort, tiles: Tiles) -> tuple[str, ...]:
     for name, truth in zip(
         cohort.task.outputs, np.array([row.target for row in rows], bool).T, strict=False
     ):
-        area = float(auc(truth, counts)[0])
+        area = auc(truth, counts)
         spread = np.sqrt((len(rows) + 1) / 12 / max(1, truth.sum() * (~truth).sum()))
         if abs(area - 0.5) >= max(STRONG_AUC - 0.5, 2.58 * spread):
             notes.append(

@@ -179,6 +179,7 @@ def _fold(sides: _Sides, task: Task, unlabelled: tuple[str, ...], seed: int) -> 
         test=ids(sides.test),
         unlabelled=unlabelled,
         targets={row.slide_id: row.target for row in known if row.target},
+        patients={row.slide_id: row.patient for row in known},
     )
 
 

@@ -1,6 +1,6 @@
 """A cohort with its labels, and the folds, which hold no label of a test slide."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Literal
@@ -130,6 +130,8 @@ class Fold(Record):
     test: tuple[str, ...]
     unlabelled: tuple[str, ...] = ()
     targets: dict[str, Target]
+    patients: dict[str, str] = {}  # noqa: RUF012
+    """Of the slides that have targets."""
     annotations: dict[str, Entry] = {}  # noqa: RUF012
 
     @property
@@ -152,6 +154,20 @@ class Fold(Record):
 
     def targets_of(self, slides: tuple[str, ...]) -> Floats:
         return np.array([self.targets[slide] for slide in slides], np.float32)
+
+    def patients_of(self, slides: tuple[str, ...]) -> list[str]:
+        return [self.patients.get(slide, slide) for slide in slides]
+
+    def weights_of(self, slides: tuple[str, ...]) -> Floats:
+        """Weigh slides so that each patient's add up to 1."""
+        patients = self.patients_of(slides)
+        counts = Counter(patients)
+        return np.array([1 / counts[patient] for patient in patients])
+
+    def prevalence(self) -> Floats:
+        """Give each output's share of the validation patients or, without any, the training ones."""
+        slides = self.train if set(self.check) <= set(self.train) else self.check
+        return np.asarray(np.average(self.targets_of(slides), 0, self.weights_of(slides)))
 
 
 class Folds(Record):

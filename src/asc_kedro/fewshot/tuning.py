@@ -46,7 +46,7 @@ def sequential_grid(
                 slide.score(setting.similarity, setting.temperature) for slide in slides[setting.k]
             ]
             scores[setting] = torch.stack(own).cpu().numpy()
-        return float(auc(truth, scores[setting])[0])
+        return auc(truth, scores[setting])
 
     best = max((best._replace(k=k) for k in slides), key=quality)
     best = max((best._replace(similarity=each) for each in similarities), key=quality)

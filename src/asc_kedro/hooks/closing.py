@@ -9,8 +9,11 @@ import pandas as pd
 
 from asc_kedro.fewshot.records import TUNED, Retrieval
 from asc_kedro.hooks.config import StudyConfigLoader
-from asc_kedro.report.summary import methods_table, reported_split
+from asc_kedro.report.statistics import headlines
+from asc_kedro.report.summary import class_figures, mean_tile_aucs, methods_table, reported_split
+from asc_kedro.report.tables import read_csv
 from asc_kedro.runtime.errors import listing
+from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.progress import aligned
 from asc_kedro.scoring.records import Fits
 
@@ -21,14 +24,12 @@ def closing_words(results: dict[str, Any], config: StudyConfigLoader, run: dict[
     synthetic = "cohort" in results and results["cohort"].synthetic
     lines = ["", "The demo's slides are synthetic."] if synthetic else [""]
     if "new_scores" in results:
-        return "\n".join(
-            [*lines, *_predictions(results["new_scores"]), f"Results: {config.prediction}"]
-        )
-    if {"report", "metrics", "intervals"} <= results.keys():
-        split = reported_split(results["metrics"])
-        lines += [f"On the {'test' if split == 'test' else 'validation'} slides:"]
-        table = methods_table(results["metrics"], results["intervals"], results["differences"])
-        lines += aligned([row[:2] + row[4:] for row in table])
+        lines += [*_predictions(results["new_scores"]), *_validation(results["heatmaps"])]
+        return "\n".join([*lines, f"Results: {config.prediction}"])
+    if {"report", "folds", "metrics", "intervals"} <= results.keys():
+        slides = "test" if reported_split(results["metrics"]) == "test" else "validation"
+        more = {"Tile AUC": mean_tile_aucs(results["metrics"], results["folds"])}
+        lines += _performance(f"On the {slides} slides", results, more)
         return "\n".join(
             [*lines, f"Model: {reporting / 'model'}", f"Report: {reporting / 'report.html'}"]
         )
@@ -60,6 +61,27 @@ def _predictions(table: pd.DataFrame) -> list[str]:
             listing(unfamiliar),
         ]
     return lines
+
+
+def _validation(files: Files) -> list[str]:
+    tables = {
+        name: read_csv(content)
+        for name in ("intervals", "differences", "classes")
+        if isinstance(content := files.get(f"{name}.csv"), bytes)
+    }
+    return _performance("External validation on the labelled new slides", tables) if tables else []
+
+
+def _performance(
+    title: str, tables: dict[str, pd.DataFrame], more: dict[str, dict[str, float]] | None = None
+) -> list[str]:
+    intervals = tables["intervals"]
+    return [
+        f"{title}, by {headlines(intervals)['level'].iloc[0]}:",
+        *aligned(methods_table(intervals, tables["differences"], more)),
+        "final, for each class against the rest:",
+        *aligned([row[:1] + row[2:] for row in class_figures(tables["classes"])]),
+    ]
 
 
 def _retrieval(fits: Fits) -> list[str]:

@@ -32,19 +32,23 @@ LOADED_SIZE = 6
 
 @dataclass(frozen=True)
 class Scores:
-    """Shapes: slide (outputs,), calibrated; tiles (tiles, outputs), on the same scale."""
+    """Shapes: slide (outputs,), calibrated; tiles (tiles, outputs), on the same scale.
+
+    `parts` holds the uncalibrated score of each classifier on the model's card, (parts, outputs).
+    """
 
     slide: Floats
     tiles: Floats
     novelty: float
+    parts: Floats
 
     def write(self, path: Path) -> None:
-        write_arrays(path, {name: np.asarray(each) for name, each in vars(self).items()})
+        write_arrays(path, {name: np.asarray(value) for name, value in vars(self).items()})
 
     @classmethod
     def read(cls, path: Path) -> "Scores":
         arrays = read_arrays(path)
-        return cls(arrays["slide"], arrays["tiles"], arrays["novelty"].item())
+        return cls(arrays["slide"], arrays["tiles"], arrays["novelty"].item(), arrays["parts"])
 
 
 class Model:
@@ -73,16 +77,19 @@ class Model:
 
     def score(self, features: Floats) -> Scores:
         """Score one slide from its embeddings, (tiles, width)."""
-        slide, tiles = defaultdict(list), defaultdict(list)
+        slide, tiles, parts = defaultdict(list), defaultdict(list), []
         bag = torch.from_numpy(features).to(self._runtime.hardware.name)
         for part in self.card.parts:
             logits = self._classifier(part)(bag)
-            slide[part.method].append(logits.slide.mean(0).cpu().numpy())
+            heads = logits.slide.cpu().numpy()
+            parts.append(to_scores(heads[None], self.card.task)[0])
+            slide[part.method].append(heads.mean(0))
             tiles[part.method].append(logits.tiles.cpu().numpy())
         return Scores(
             slide=to_scores(self.card.blend(slide)[None, None], self.card.task)[0],
             tiles=sigmoid(self.card.blend(tiles)),
             novelty=self._reference.novelty(features.mean(0, np.float32)),
+            parts=np.array(parts),
         )
 
     def check_features(self, features: Floats, recorded: Import) -> None:

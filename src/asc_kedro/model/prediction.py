@@ -124,4 +124,4 @@ def _scoring(model: Model, bag: Bag, imported: Imported | None) -> Job:
         "bag": bag.entry.digest,
         "facts": imported and imported.facts,
     }
-    return Job("predictions", 1, inputs, write)
+    return Job("predictions", 2, inputs, write)

@@ -28,10 +28,13 @@ def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtim
             "parts": {name: [fit.scores.digest for fit in own] for name, own in parts.items()},
             "shares": shares_of(parts, fold),
             "targets": [fold.targets[slide] for slide in fold.check],
+            "patients": fold.patients_of(fold.check),
+            "prevalence": fold.prevalence().tolist(),
         }
-        entry = runtime.artifacts.fetch(Job("scores", 1, inputs, partial(_blend, parts, fold)))
+        entry = runtime.artifacts.fetch(Job("scores", 2, inputs, partial(_blend, parts, fold)))
         fit = Fit(method=FINAL, fold=fold.name, seed=0, kind="blend", model=entry, scores=entry)
-        finals.append(fit.model_copy(update={"thresholds": _thresholds(fit, fold, settings)}))
+        thresholds = final_thresholds(fit, fold, settings)
+        finals.append(fit.model_copy(update={"thresholds": thresholds}))
     return Fits(fits=tuple(finals))
 
 
@@ -56,9 +59,7 @@ def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
     def over_heads(logits: Floats) -> Floats:
         return np.asarray(logits.mean(1))
 
-    blend = fit_blend(
-        of("check", over_heads), shares_of(parts, fold), fold.targets_of(fold.check) > 0
-    )
+    blend = fit_blend(of("check", over_heads), shares_of(parts, fold), fold)
     tiles = [key for key in next(iter(arrays.values()))[0] if key.startswith("tiles.")]
     blended = {key: blend(of(key, over_heads))[:, None] for key in ("check", "unseen")}
     blended |= {key: blend(of(key, np.asarray)) for key in tiles}
@@ -66,10 +67,10 @@ def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
     blend.write(folder / BLEND)
 
 
-def _thresholds(fit: Fit, fold: Fold, settings: FinalSettings) -> tuple[float, ...]:
-    """Cutting a calibrated score at the class's share of the check slides weighs both errors alike."""
-    truth = fold.targets_of(fold.check) > 0
+def final_thresholds(fit: Fit, fold: Fold, settings: FinalSettings) -> tuple[float, ...]:
+    """Cutting a calibrated score at the prevalence that it was calibrated to weighs both errors alike."""
     if not settings.sensitivity:
-        return tuple(truth.mean(0).tolist())
+        return tuple(fold.prevalence().tolist())
+    truth = fold.targets_of(fold.check) > 0
     outputs = zip(truth.T, to_scores(fit.logits()[0], fold.task).T, strict=True)
     return tuple(sensitivity_threshold(*output, settings.sensitivity) for output in outputs)

@@ -26,6 +26,7 @@ class Case:
     predicted: str
     output: str
     score: float
+    threshold: float
     heatmap: bytes
     top_tiles: bytes | None
 
@@ -44,7 +45,7 @@ def cases(findings: Findings, results: Sequence[Scored]) -> dict[str, list[Case]
     calls: dict[str, Call] = {}
     finals = [result for result in results if (result.method, result.split) == (FINAL, "test")]
     for result in finals:
-        truth, scores = result.labelled()
+        truth, scores = result.truth, result.scores
         misses, right = np.abs(scores - truth).max(1), (result.predicted == truth).all(1)
         for place, row in enumerate(result.rows):
             calls.setdefault(row.slide_id, Call(misses[place], right[place], result, place))
@@ -71,7 +72,10 @@ def _case(findings: Findings, result: Scored, index: int) -> Case | None:
         return None
     (logits,) = fit.tile_logits([fold.test.index(row.slide_id)])
     heatmap = Heatmap.of(
-        findings.tiles.slides.get(row.slide_id), bag, sigmoid(logits), result.scores[index]
+        findings.tiles.slides.get(row.slide_id),
+        bag,
+        sigmoid(logits),
+        result.scores[index] / result.thresholds,
     )
     assert heatmap
     canvas, top = heatmap.canvas(SIDE), heatmap.top_tiles(TOP_TILES)
@@ -83,6 +87,7 @@ def _case(findings: Findings, result: Scored, index: int) -> Case | None:
         predicted=task.name(tuple(result.predicted[index].astype(int).tolist())),
         output=task.outputs[heatmap.output],
         score=float(result.scores[index, heatmap.output]),
+        threshold=float(result.thresholds[heatmap.output]),
         heatmap=encoded(canvas.image),
         top_tiles=encoded(top) if top else None,
     )

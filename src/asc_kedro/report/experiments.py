@@ -1,14 +1,15 @@
 """Each experiment's table and figure."""
 
+from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
 
-from asc_kedro.cohort.records import Cohort, Folds
+from asc_kedro.cohort.records import Cohort, Fold, Folds
 from asc_kedro.report.figures.estimates import curve_figure, forest_figure
-from asc_kedro.report.predictions import join, metrics_table
-from asc_kedro.report.statistics import estimate, overall_aucs, reported
-from asc_kedro.report.tables import to_csv
+from asc_kedro.report.predictions import join
+from asc_kedro.report.statistics import auc_curve, overall_aucs, tested_aucs
+from asc_kedro.report.tables import read_csv, to_csv
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import Files
 from asc_kedro.scoring.records import Fits
@@ -17,8 +18,7 @@ NO_AUC = "The experiment needs test slides of every class, and this study has no
 
 
 def ablation_files(cohort: Cohort, folds: Folds, fits: Fits) -> Files:
-    results = reported(list(join(cohort, folds, fits.fits)))
-    if not results or (table := estimate(results)[0]).empty:
+    if (table := tested_aucs(join(cohort, folds, fits.fits))).empty:
         raise UserError(NO_AUC)
     table = table[["method", "value", "low", "high"]].rename(columns={"method": "operation"})
     label = "Test AUC (95% CI)" + ", on synthetic slides" * cohort.synthetic
@@ -29,15 +29,19 @@ def ablation_files(cohort: Cohort, folds: Folds, fits: Fits) -> Files:
 
 
 def budget_files(cohort: Cohort, folds: Folds, fits: Fits) -> Files:
-    table = metrics_table(join(cohort, folds, fits.fits)).query(
-        "split == 'test' and metric == 'auc'"
-    )
-    if table.empty:
+    budgets: dict[int, dict[str, Fold]] = defaultdict(dict)
+    for fold in folds.folds:
+        budgets[int(fold.name.rpartition("/")[2].partition("-")[0])][fold.name] = fold
+    results = {
+        slides: join(
+            cohort,
+            folds.model_copy(update={"folds": tuple(drawn.values())}),
+            [fit for fit in fits.fits if fit.fold in drawn],
+        )
+        for slides, drawn in budgets.items()
+    }
+    if (table := auc_curve(results)).empty:
         raise UserError(NO_AUC)
-    table = (
-        table.groupby(["method", "fold"], sort=False)["value"].mean().rename("auc").reset_index()
-    )
-    table.insert(2, "slides", table["fold"].str.extract(r"/(\d+)-\d+$")[0].astype(int))
     label = "Labelled training slides" + " (synthetic)" * cohort.synthetic
     return {"budget.csv": to_csv(table), "budget.svg": curve_figure(table, label)}
 
@@ -48,13 +52,15 @@ def comparison_files(studies: list[Path], methods: list[str]) -> Files:
     for folder in studies:
         if not (folder / "intervals.csv").is_file():
             raise UserError(f"{folder} is not a finished study: it has no intervals.csv.")
-        table = pd.read_csv(folder / "intervals.csv", keep_default_na=False, dtype={"site": str})
-        own = overall_aucs(table).query("method in @methods")
-        if own.empty:
+        aucs = overall_aucs(read_csv((folder / "intervals.csv").read_bytes()))
+        aucs = aucs[aucs["method"].isin(methods)]
+        if aucs.empty:
             raise UserError(f"{folder} has no AUC of {' or '.join(methods)}.")
-        tables.append(own[["method", "value", "low", "high"]].assign(study=folder.resolve().name))
-    table = pd.concat(tables)[["study", "method", "value", "low", "high"]]
+        tables.append(aucs.assign(study=folder.resolve().name))
+    table = pd.concat(tables)[["study", "method", "value", "low", "high", "level"]]
     names = table["study"] + ": " + table["method"] if len(methods) > 1 else table["study"]
+    if table["level"].nunique() > 1:
+        names = names + ", by " + table["level"]
     return {
         "comparison.csv": to_csv(table),
         "comparison.svg": forest_figure(list(names), table, "AUC (95% CI)"),

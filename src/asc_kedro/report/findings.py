@@ -40,3 +40,4 @@ class Findings:
     metrics: pd.DataFrame
     intervals: pd.DataFrame
     differences: pd.DataFrame
+    classes: pd.DataFrame

@@ -28,14 +28,17 @@ class Heatmap:
 
     @classmethod
     def of(
-        cls, slide: TiledSlide | None, bag: Bag, scores: Floats, slide_scores: Floats
+        cls, slide: TiledSlide | None, bag: Bag, scores: Floats, support: Floats
     ) -> "Heatmap | None":
-        """Show the slide's best output. Tiles that have no place have no heatmap."""
+        """Show the output with the most `support`, which is the slide's score over its threshold.
+
+        Tiles that have no place have no heatmap.
+        """
         coords = slide.coords() if slide and slide.tiling.count == len(scores) else bag.coords()
         span = slide.tiling.grid.span if slide else bag.summary.span
         if coords is None or not span:
             return None
-        return cls(slide, coords, span, scores, int(slide_scores.argmax()))
+        return cls(slide, coords, span, scores, int(support.argmax()))
 
     def canvas(self, side: int) -> Canvas:
         canvas = (

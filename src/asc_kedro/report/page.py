@@ -10,12 +10,13 @@ from asc_kedro.report.figures.consistency import measures_figure, operations_fig
 from asc_kedro.report.figures.estimates import curve_figure
 from asc_kedro.report.figures.search import search_figure
 from asc_kedro.report.findings import Findings
+from asc_kedro.report.patients import patients_table
 from asc_kedro.report.performance import performance
 from asc_kedro.report.predictions import join
 from asc_kedro.report.render import render
 from asc_kedro.report.retrieval import example_tiles, first_grid, gallery_table, grid_table
 from asc_kedro.report.statistics import reported
-from asc_kedro.report.summary import cohort_table, methods_table, reported_split
+from asc_kedro.report.summary import cohort_table, mean_tile_aucs, methods_table, seed_deviations
 from asc_kedro.report.tables import folds_table, slides_table, to_csv
 from asc_kedro.runtime.arrays import read_arrays
 from asc_kedro.runtime.files import Files
@@ -32,8 +33,14 @@ LIBRARIES = {
 def build_report(findings: Findings) -> Files:
     """Return the reporting folder's files by their paths."""
     cohort, folds, shipped = findings.cohort, findings.folds, findings.folds.shipped.name
-    results = reported(list(join(cohort, folds, findings.fits.fits)))
-    shown = performance(results, findings.intervals)
+    scored = list(join(cohort, folds, findings.fits.fits))
+    results = reported(scored)
+    split = results[0].split
+    shown = performance(results, findings.intervals, findings.classes)
+    more = {
+        "AUC's SD over seeds": seed_deviations(results),
+        "Tile AUC": mean_tile_aucs(findings.metrics, folds),
+    }
     grid = grid_table(findings)
     galleries = gallery_table(findings)
     figures = shown.figures | _consistency_figures(findings.consistency)
@@ -45,10 +52,10 @@ def build_report(findings: Findings) -> Files:
     page = render(
         "report.html",
         findings=findings,
-        split=reported_split(findings.metrics),
+        split=split,
         performance=shown,
         classes=cohort_table(cohort, folds),
-        methods=methods_table(findings.metrics, findings.intervals, findings.differences),
+        methods=methods_table(findings.intervals, findings.differences, more),
         final=final,
         blend=Blend.read(final.model.folder / BLEND),
         encoder=findings.encoders.folds.get(shipped),
@@ -66,9 +73,12 @@ def build_report(findings: Findings) -> Files:
         "inc_gallery": galleries,
         **{
             name: getattr(findings, name)
-            for name in ("trials", "predictions", "metrics", "intervals", "differences")
+            for name in ("trials", "predictions", "metrics", "intervals", "differences", "classes")
         },
     }
+    if cohort.patients_known:
+        wanted = {(FINAL, name) for name in (split, "test", "unlabelled")}
+        tables["patients"] = patients_table(r for r in scored if (r.method, r.split) in wanted)
     return {
         "report.html": page,
         **{f"{name}.csv": to_csv(table) for name, table in tables.items()},

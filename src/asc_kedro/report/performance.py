@@ -4,82 +4,142 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from asc_kedro.cohort.records import Task
 from asc_kedro.report.figures.calibration import calibration_figure
 from asc_kedro.report.figures.roc import roc_figure
+from asc_kedro.report.pooling import inflation, levels, pool
 from asc_kedro.report.predictions import Scored
-from asc_kedro.report.statistics import pooled
-from asc_kedro.scoring.records import FINAL
+from asc_kedro.report.summary import OF_ONE_CLASS, Table, class_figures, metric_name, with_interval
+from asc_kedro.runtime.arrays import Floats
+from asc_kedro.scoring.records import FINAL, call_rule
 
-METRICS = {
-    "auc": ("AUC", "How often a positive slide outscores a negative one. 0.5 is chance."),
-    "sensitivity": ("Sensitivity", "The share of positive slides that are called positive."),
-    "specificity": ("Specificity", "The share of negative slides that are called negative."),
-    "ppv": ("PPV", "The share of positive calls that are right, at this cohort's prevalence."),
-    "npv": ("NPV", "The share of negative calls that are right, at this cohort's prevalence."),
-    "accuracy": ("Accuracy", "The share of all calls that are right."),
-    "auprc": ("AUPRC", "The area under the precision-recall curve."),
-    "brier": ("Brier score", "The mean squared error of the probabilities. Lower is better."),
+MEANINGS = {
+    "auc": "How often a positive case outscores a negative one. 0.5 is chance.",
+    "sensitivity": "The share of {positive} cases that are called so.",
+    "specificity": "The share of {negative} cases that are called so.",
+    "ppv": "The share of {positive} calls that are right, at this cohort's prevalence.",
+    "npv": "The share of {negative} calls that are right, at this cohort's prevalence.",
+    "accuracy": "The share of all calls that are right.",
+    "balanced_accuracy": "The accuracy if all classes were equally common. {even:.2f} is chance.",
+    "auprc": "The area under the precision-recall curve. {prevalence:.2f} is chance.",
+    "brier": "The probabilities' mean squared error. Always giving the prevalence has {brier:.3f}.",
+    "calibration_slope": "1 is right. Below it probabilities are too extreme, above it too timid.",
+    "calibration_intercept": "0 is right. Below it probabilities are too high, above it too low.",
 }
+
+Found = dict[tuple[str, str, str], dict[str, Any]]
+"""Rows of the intervals by level, site and metric."""
 
 
 @dataclass(frozen=True)
 class Performance:
-    """Tables are rows of text, the header first."""
-
     auc: dict[str, Any] | None
+    auc_name: str
+    level: str
+    """What the headline counts: `patient` or `slide`."""
     slides: int
-    patients: int
-    undefined: list[str]
-    """The folds in which AUC is not defined."""
-    metrics: list[list[str]]
-    sites: list[list[str]]
+    patients: int | None
+    missing: list[str]
+    """The classes that no case, or every case, has."""
+    one_sided_folds: int
+    """The number of folds that lack some other class."""
+    repeated: bool
+    """Whether some case was tested more than once."""
+    inflation: float
+    rule: str
+    thresholds: dict[str, str]
+    metrics: Table
+    classes: Table
+    sites: Table
     figures: dict[str, bytes]
 
 
-def performance(results: Sequence[Scored], intervals: pd.DataFrame) -> Performance:
+def performance(
+    results: Sequence[Scored], intervals: pd.DataFrame, classes: pd.DataFrame
+) -> Performance:
     finals = [result for result in results if result.method == FINAL]
-    own = intervals[intervals["method"] == FINAL].to_dict("records")
-    found = {(row["level"], row["site"], row["metric"]): row for row in own}
-    rows = pooled(finals).rows
-    slides, patients = (len({getattr(row, key) for row in rows}) for key in ("slide_id", "patient"))
-    levels = ["slide", "patient"] if patients < slides else ["slide"]
-    sites = {row["site"]: row["patients"] for row in own if row["site"]}
-    by_site = ("auc", "sensitivity", "specificity")
+    task, shown = finals[0].task, levels(finals)
+    level, outcomes = shown[0], pool(finals, shown[0])
+    rows = intervals[intervals["method"] == FINAL].to_dict("records")
+    found = {(row["level"], row["site"], row["metric"]): row for row in rows}
+    slides = len({row.slide_id for result in finals for row in result.rows})
+    patients = int(outcomes.patients.max()) + 1
+    present = np.ptp(1 * outcomes.truth, axis=0) > 0
+    counts = [len(set(outcomes.cases[truth])) for truth in outcomes.truth.T]
+    prevalence = outcomes.truth.mean(0)[-len(task.outputs) :]
+    thresholds = np.transpose([result.thresholds for result in finals])
     return Performance(
-        auc=found.get(("slide", "", "auc")),
+        auc=found.get((level, "", "auc")),
+        auc_name=metric_name("auc", task.kind != "binary"),
+        level=level,
         slides=slides,
-        patients=patients,
-        undefined=[result.fold for result in finals if pd.isna(result.measure()["auc"][0])],
-        metrics=[
-            ["", *(f"By {level} (95% CI)" for level in levels), ""],
-            *(
-                [name, *(with_interval(found.get((level, "", key))) for level in levels), meaning]
-                for key, (name, meaning) in METRICS.items()
-            ),
+        patients=patients if finals[0].patients_known else None,
+        missing=[name for name, both in zip(task.classes, present, strict=True) if not both],
+        one_sided_folds=sum(
+            not np.ptp(1 * outcomes.truth[outcomes.folds == fold][:, present], axis=0).all()
+            for fold in range(len(finals))
+        ),
+        repeated=bool(outcomes.passes.any()),
+        inflation=inflation(finals),
+        rule=call_rule(task),
+        thresholds=dict(zip(task.outputs, map(_span, thresholds), strict=True)),
+        metrics=_metrics_table(found, task, shown if patients < slides else shown[:1], prevalence),
+        classes=[
+            [row[0], str(count), *row[1:]]
+            for row, count in zip(
+                class_figures(classes), [f"{level.title()}s", *counts], strict=True
+            )
         ],
-        sites=[
-            ["Site", "Patients", *(METRICS[key][0] for key in by_site)],
-            *(
-                [
-                    site,
-                    str(count),
-                    *(with_interval(found.get(("slide", site, key))) for key in by_site),
-                ]
-                for site, count in sites.items()
-            ),
-        ],
+        sites=_sites_table(finals, found, level),
         figures={
-            "roc": roc_figure(list(results)),
-            "calibration": calibration_figure(pooled(finals)),
+            "roc": roc_figure(list(results), level),
+            "calibration": calibration_figure(outcomes, task),
         },
     )
 
 
-def with_interval(row: dict[str, Any] | None, sign: str = "") -> str:
-    if not row:
-        return "n/a"
-    return "{:{sign}.3f} ({:{sign}.2f} to {:{sign}.2f})".format(
-        row["value"], row["low"], row["high"], sign=sign
-    )
+def _span(values: Sequence[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{value:.3f}" for value in (min(values), max(values))))
+
+
+def _metrics_table(found: Found, task: Task, shown: Sequence[str], prevalence: Floats) -> Table:
+    facts = {
+        "negative": task.classes[0],
+        "positive": task.classes[-1],
+        "even": 1 / len(task.classes) if task.kind == "multiclass" else 0.5,
+        "prevalence": prevalence.mean(),
+        "brier": (prevalence * (1 - prevalence)).mean(),
+    }
+    rows = [
+        [
+            metric_name(metric, task.kind != "binary"),
+            *(with_interval(found.get((level, "", metric))) for level in shown),
+            meaning.format(**facts),
+        ]
+        for metric, meaning in MEANINGS.items()
+        if task.kind == "binary" or metric not in OF_ONE_CLASS
+    ]
+    return [["", *(f"By {level} (95% CI)" for level in shown), ""], *rows]
+
+
+def _sites_table(finals: Sequence[Scored], found: Found, level: str) -> Table:
+    binary = finals[0].task.kind == "binary"
+    metrics = ("auc", "sensitivity", "specificity") if binary else ("auc", "accuracy")
+    cases: dict[str, set[str]] = {}
+    for row in (row for result in finals for row in result.rows):
+        if row.site:
+            cases.setdefault(row.site, set()).add(
+                row.patient if level == "patient" else row.slide_id
+            )
+    rows = [
+        [
+            site,
+            str(len(cases[site])),
+            *(with_interval(found.get((level, site, m))) for m in metrics),
+        ]
+        for site in sorted(cases, key=lambda site: (-len(cases[site]), site))
+    ]
+    return [["Site", f"{level.title()}s", *(metric_name(m, not binary) for m in metrics)], *rows]

@@ -1,6 +1,8 @@
 """What a prediction writes: scores and heatmaps and, given labels, an external validation."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,11 +10,13 @@ import pandas as pd
 from asc_kedro.model.novelty import FLAG_ABOVE
 from asc_kedro.model.prediction import Predictions
 from asc_kedro.report.heatmaps import Heatmap
+from asc_kedro.report.patients import patients_table
 from asc_kedro.report.performance import performance
 from asc_kedro.report.pictures import encoded
-from asc_kedro.report.predictions import Scored, metrics_table
+from asc_kedro.report.predictions import Scored, even_scores, metrics_table, predictions_table
 from asc_kedro.report.render import render
-from asc_kedro.report.statistics import estimate
+from asc_kedro.report.statistics import classes_table, estimate
+from asc_kedro.report.summary import methods_table
 from asc_kedro.report.tables import to_csv
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.files import Files, file_name
@@ -25,7 +29,7 @@ SIDE = 1024
 def prediction_table(predictions: Predictions) -> pd.DataFrame:
     """List every slide asked for. One that failed has a reason in place of scores."""
     scores, names = predictions.scores, list(predictions.cohort.rows)
-    table = _scored(predictions).table().drop(columns=["method", "fold", "seed", "split"])
+    table = _final(predictions).table().drop(columns=["method", "fold", "seed", "split"])
     table["novelty"] = [own.novelty for own in scores.values()]
     table["unfamiliar"] = table["novelty"] > FLAG_ABOVE
     table["seen_in_training"] = list(map(predictions.was_seen, scores))
@@ -41,11 +45,15 @@ def prediction_table(predictions: Predictions) -> pd.DataFrame:
 
 def prediction_files(predictions: Predictions, table: pd.DataFrame) -> Files:
     files: Files = {"predictions.csv": to_csv(table)}
+    if predictions.cohort.patients_known and predictions.scores:
+        files["patients.csv"] = to_csv(_patients(predictions, table))
     names = _file_names(list(predictions.scores))
     with progress("Drawing heatmaps", len(names)) as advance:
         for slide, scores in predictions.scores.items():
             facts = predictions.tiles.slides.get(slide), predictions.bags[slide]
-            if heatmap := Heatmap.of(*facts, scores.tiles, scores.slide):
+            if heatmap := Heatmap.of(
+                *facts, scores.tiles, scores.slide / predictions.card.thresholds
+            ):
                 files[f"{names[slide]}.png"] = encoded(heatmap.canvas(SIDE).image, "PNG")
                 files[f"{names[slide]}.geojson"] = heatmap.geojson(predictions.card.task)
                 if top := heatmap.top_tiles():
@@ -54,37 +62,82 @@ def prediction_files(predictions: Predictions, table: pd.DataFrame) -> Files:
     return files | _validation(predictions, table)
 
 
-def _validation(predictions: Predictions, table: pd.DataFrame) -> Files:
-    """Measure on the labelled slides that the model has never seen."""
-    result = _scored(predictions).only(
-        lambda row: bool(row.target) and not predictions.was_seen(row.slide_id)
+def _patients(predictions: Predictions, table: pd.DataFrame) -> pd.DataFrame:
+    """List every patient. One whose slides all failed has no score."""
+    owners = table["slide_id"].map(
+        {name: row.patient for name, row in predictions.cohort.rows.items()}
     )
-    if not result.rows:
+    flags = (
+        table[["unfamiliar", "seen_in_training"]].eq(True).groupby(owners.rename("patient")).any()
+    )
+    scores = patients_table([_final(predictions)]).drop(columns="split").set_index("patient")
+    return scores.reindex(flags.index).join(flags).fillna({"slides": 0}).reset_index()
+
+
+def _validation(predictions: Predictions, table: pd.DataFrame) -> Files:
+    """Measure the model and its parts on the labelled slides that it has never seen."""
+    final = _final(predictions)
+    new = {row.slide_id for row in final.labelled().rows if not predictions.was_seen(row.slide_id)}
+    if not new:
         return {}
-    intervals, _ = estimate([result])
-    shown = performance([result], intervals)
-    left_out = int(table["seen_in_training"].eq(True).sum())
+    results = [
+        result.only(lambda row: row.slide_id in new)
+        for result in (*_parts(predictions, final), final)
+    ]
+    (intervals, differences), classes = estimate(results), classes_table(results)
+    shown = performance(results, intervals, classes)
     page = render(
         "validation.html",
         predictions=predictions,
         performance=shown,
+        methods=methods_table(intervals, differences),
         figures=shown.figures,
-        left_out=left_out,
+        left_out=int(table["seen_in_training"].eq(True).sum()),
     )
+    tables = {
+        "metrics": metrics_table(results),
+        "intervals": intervals,
+        "differences": differences,
+        "classes": classes,
+        "validation": predictions_table(results),
+    }
     return {
         "report.html": page,
-        "metrics.csv": to_csv(metrics_table([result])),
-        "intervals.csv": to_csv(intervals),
+        **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
         **{f"figures/{name}.svg": figure for name, figure in shown.figures.items()},
     }
 
 
-def _scored(predictions: Predictions) -> Scored:
-    card, rows = predictions.card, [predictions.cohort.rows[name] for name in predictions.scores]
-    scores = np.reshape(
-        [own.slide for own in predictions.scores.values()], (len(rows), len(card.task.outputs))
+def _final(predictions: Predictions) -> Scored:
+    task, cohort = predictions.card.task, predictions.cohort
+    scores = [scores.slide for scores in predictions.scores.values()]
+    return Scored(
+        method=FINAL,
+        fold="external",
+        seed=0,
+        split="test",
+        rows=[cohort.rows[name] for name in predictions.scores],
+        scores=np.reshape(scores, (-1, len(task.outputs))),
+        task=task,
+        thresholds=np.array(predictions.card.thresholds),
+        # With one fold, any baseline and spread give the same figures.
+        baselines=even_scores(task),
+        spreads=np.ones(len(task.outputs)),
+        patients_known=cohort.patients_known,
     )
-    return Scored(FINAL, "external", 0, "test", rows, scores, card.task, np.array(card.thresholds))
+
+
+def _parts(predictions: Predictions, final: Scored) -> Iterator[Scored]:
+    scores = np.array([scores.parts for scores in predictions.scores.values()])
+    methods = [part.method for part in predictions.card.parts]
+    for place, method in enumerate(methods):
+        yield replace(
+            final,
+            method=method,
+            seed=methods[:place].count(method),
+            scores=scores[:, place],
+            thresholds=even_scores(final.task),
+        )
 
 
 def _file_names(slides: list[str]) -> dict[str, str]:

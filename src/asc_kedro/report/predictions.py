@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from asc_kedro.cohort.records import Cohort, Folds, Row, Task
+from asc_kedro.cohort.records import Cohort, Fold, Folds, Row, Task
 from asc_kedro.runtime.arrays import Floats, Mask
-from asc_kedro.scoring.records import Fit, decide, to_scores
-from asc_kedro.stats.metrics import metrics
+from asc_kedro.scoring.records import FINAL, Fit, call_rule, decide, to_scores
+from asc_kedro.stats.calibration import logit, sigmoid
+from asc_kedro.stats.outcomes import Outcomes
 
 KEYS = ["method", "fold", "seed", "split"]
 
 
 @dataclass(frozen=True)
 class Scored:
-    """One fit's scores, (slides, outputs), on one split."""
+    """One fit's scores, (slides, outputs), on one split. The other arrays are (outputs,)."""
 
     method: str
     fold: str
@@ -26,6 +29,15 @@ class Scored:
     scores: Floats
     task: Task
     thresholds: Floats
+    baselines: Floats
+    """The scores that this fit gives where it has no evidence either way."""
+    spreads: Floats
+    """The standard deviations of its log odds on the check slides."""
+    patients_known: bool = True
+    repeat: int = 0
+    """The folds of one repeat share no test patient."""
+    trained_on: frozenset[str] = frozenset()
+    """The patients that it was fitted or calibrated on."""
 
     @property
     def keys(self) -> dict[str, object]:
@@ -35,43 +47,75 @@ class Scored:
     def predicted(self) -> Mask:
         return decide(self.scores, self.task, self.thresholds)
 
+    @property
+    def truth(self) -> Mask:
+        """Only where all slides have a label."""
+        return np.array([row.target for row in self.rows], bool)
+
     def only(self, wanted: Callable[[Row], bool]) -> "Scored":
         kept = np.flatnonzero([wanted(row) for row in self.rows])
-        thresholds = self.thresholds[kept] if self.thresholds.ndim > 1 else self.thresholds
-        return replace(
-            self, rows=[self.rows[i] for i in kept], scores=self.scores[kept], thresholds=thresholds
-        )
+        return replace(self, rows=[self.rows[i] for i in kept], scores=self.scores[kept])
 
-    def labelled(self) -> tuple[Mask, Floats]:
-        """Return the truth and the scores, where all slides have a label."""
-        return np.array([row.target for row in self.rows], bool), self.scores
+    def labelled(self) -> "Scored":
+        return self.only(lambda row: bool(row.target))
 
-    def measure(self, weights: Floats | None = None) -> dict[str, Floats]:
-        """Compute every metric on the slides that have a label."""
-        known = self.only(lambda row: bool(row.target))
+    def by_patient(self) -> "Scored":
+        """Average each patient's slides. The first of them stands for the patient."""
+        patients = [row.patient for row in self.rows]
+        _, first, owners = np.unique(patients, return_index=True, return_inverse=True)
+        sums = np.zeros((len(first), self.scores.shape[1]))
+        np.add.at(sums, owners, self.scores)
+        scores = sums / np.bincount(owners)[:, None]
+        return replace(self, rows=[self.rows[i] for i in first], scores=scores)
+
+    def measure(self) -> dict[str, float]:
+        """Compute this fit's own metrics, over the slides that have a label."""
+        known = self.labelled()
         if not known.rows:
             return {}
-        return metrics(*known.labelled(), known.predicted, self.task.kind == "multiclass", weights)
+        columns = (by_class(x, self.task) for x in (known.truth, known.scores, known.predicted))
+        outcomes = Outcomes.of_one_fold(*columns)
+        classes = [outcomes.measure(column) for column in range(len(self.task.classes))]
+        return {name: e.value for name, e in outcomes.summary(classes, self.task.kind).items()}
 
     def table(self) -> pd.DataFrame:
-        task, scores = self.task, self.scores
-        by_class = np.hstack([1 - scores, scores]) if task.kind == "binary" else scores
+        task = self.task
         columns = {
             **self.keys,
             "slide_id": [row.slide_id for row in self.rows],
-            "patient": [row.patient for row in self.rows],
+            "patient": [row.patient if self.patients_known else "" for row in self.rows],
             "label": [task.name(row.target) if row.target else "" for row in self.rows],
-            "predicted": [task.name(tuple(row)) for row in self.predicted.astype(int).tolist()],
-            **{f"score_{name}": own for name, own in zip(task.classes, by_class.T, strict=True)},
+            **call_columns(self.scores, self.thresholds, task),
         }
         return pd.DataFrame(columns)
 
 
+def by_class(outputs: NDArray[Any], task: Task) -> NDArray[Any]:
+    """Give a binary task's one output, (..., 1), a column for the negative class too."""
+    if task.kind != "binary":
+        return outputs
+    return np.concatenate([1 - outputs, outputs], -1).astype(outputs.dtype)
+
+
+def call_columns(scores: Floats, thresholds: Floats, task: Task) -> dict[str, object]:
+    """Give the calls with all that explains them: the scores, the thresholds and the rule."""
+    calls = decide(scores, task, thresholds).astype(int).tolist()
+    return {
+        "predicted": [task.name(tuple(call)) for call in calls],
+        **_named("score", task.classes, by_class(scores, task)),
+        **_named("threshold", task.outputs, thresholds),
+        "rule": call_rule(task),
+    }
+
+
 def join(cohort: Cohort, folds: Folds, fits: Iterable[Fit]) -> Iterator[Scored]:
     """Yield each fit's scores on its fold's check slides (`val`), test slides and unlabelled ones."""
-    by_name = {fold.name: fold for fold in folds.folds}
+    by_name, repeats = {fold.name: fold for fold in folds.folds}, _repeats(folds)
+    trained_on = {fold.name: frozenset(fold.patients.values()) for fold in folds.folds}
     for fit in fits:
         fold, (check, unseen) = by_name[fit.fold], fit.logits()
+        task, log_odds = fold.task, logit(to_scores(check, fold.task))
+        baselines = fold.prevalence() if fit.method == FINAL else _midway(log_odds, fold)
         splits = {
             "val": (fold.check, check),
             "test": (fold.test, unseen[: len(fold.test)]),
@@ -79,22 +123,39 @@ def join(cohort: Cohort, folds: Folds, fits: Iterable[Fit]) -> Iterator[Scored]:
         }
         for split, (slides, logits) in splits.items():
             if slides:
-                rows = [cohort.rows[slide] for slide in slides]
-                scores = to_scores(logits, fold.task)
                 yield Scored(
-                    fit.method,
-                    fit.fold,
-                    fit.seed,
-                    split,
-                    rows,
-                    scores,
-                    fold.task,
-                    np.array(fit.thresholds or 0.5),
+                    method=fit.method,
+                    fold=fit.fold,
+                    seed=fit.seed,
+                    split=split,
+                    rows=[cohort.rows[slide] for slide in slides],
+                    scores=to_scores(logits, task),
+                    task=task,
+                    thresholds=np.array(fit.thresholds) if fit.thresholds else even_scores(task),
+                    baselines=baselines,
+                    spreads=log_odds.std(0).clip(1e-6),
+                    patients_known=cohort.patients_known,
+                    repeat=repeats[fold.name],
+                    trained_on=trained_on[fold.name],
                 )
 
 
+def even_scores(task: Task) -> Floats:
+    """Give the scores that favour no class, which are the thresholds of uncalibrated methods."""
+    return to_scores(np.zeros((1, 1, len(task.outputs))), task).ravel()
+
+
 def predictions_table(results: Iterable[Scored]) -> pd.DataFrame:
-    return pd.concat([result.table() for result in results], ignore_index=True)
+    tables = [
+        result.table().assign(
+            site=[row.site or "" for row in result.rows],
+            repeat=result.repeat,
+            **_named("baseline", result.task.outputs, result.baselines),
+            **_named("spread", result.task.outputs, result.spreads),
+        )
+        for result in results
+    ]
+    return pd.concat(tables, ignore_index=True)
 
 
 def metrics_table(
@@ -104,7 +165,30 @@ def metrics_table(
     rows = [
         {**result.keys, "metric": name, "value": value}
         for result in results
-        for name, (value,) in result.measure().items()
+        for name, value in result.measure().items()
         if not np.isnan(value)
     ]
     return pd.DataFrame([*rows, *more], columns=[*KEYS, "metric", "value"])
+
+
+def _named(prefix: str, names: Sequence[str], values: Floats | Mask) -> dict[str, object]:
+    return {f"{prefix}_{name}": column for name, column in zip(names, values.T, strict=True)}
+
+
+def _midway(log_odds: Floats, fold: Fold) -> Floats:
+    """Find the scores halfway between the positive and the negative check slides'."""
+    truth = fold.targets_of(fold.check) > 0
+    return sigmoid((log_odds.mean(0, where=truth) + log_odds.mean(0, where=~truth)) / 2)
+
+
+def _repeats(folds: Folds) -> dict[str, int]:
+    """Put each fold in the first repeat that has tested none of its slides."""
+    tested: list[set[str]] = []
+    numbers = {}
+    for fold in folds.folds:
+        free = (number for number, slides in enumerate(tested) if slides.isdisjoint(fold.test))
+        numbers[fold.name] = number = next(free, len(tested))
+        if number == len(tested):
+            tested.append(set())
+        tested[number].update(fold.test)
+    return numbers

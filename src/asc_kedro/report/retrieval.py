@@ -1,5 +1,7 @@
 """What the report shows of INC: its grid, its gallery's size, and what it retrieved."""
 
+from collections import defaultdict
+
 import pandas as pd
 from PIL import Image
 
@@ -7,7 +9,9 @@ from asc_kedro.fewshot.records import EXAMPLE_TILES, TUNED, Examples, Retrieval
 from asc_kedro.report.findings import Findings
 from asc_kedro.report.pictures import encoded
 from asc_kedro.report.predictions import join
+from asc_kedro.report.statistics import auc_curve
 from asc_kedro.runtime.arrays import read_arrays
+from asc_kedro.scoring.records import Fit
 
 
 def grid_table(findings: Findings) -> pd.DataFrame:
@@ -48,16 +52,14 @@ def first_grid(grid: pd.DataFrame) -> list[list[str]]:
 
 def gallery_table(findings: Findings) -> pd.DataFrame:
     """Give the test AUC at each number of gallery slides that a fold could supply."""
-    rows = []
+    by_size: dict[int, list[Fit]] = defaultdict(list)
     for fit in findings.gallery_curve.fits:
         slides = max(tuned.slides for tuned in Retrieval.read(fit.model.folder / TUNED).outputs)
-        for result in join(findings.cohort, findings.folds, [fit]):
-            if result.split == "test" and (measured := result.measure()):
-                rows.append((fit.method, fit.fold, fit.seed, slides, measured["auc"][0]))
-    return (
-        pd.DataFrame(rows, columns=["method", "fold", "seed", "slides", "auc"])
-        .dropna()
-        .drop_duplicates()
+        # Sizes beyond what a fold can supply give the same fit again.
+        if all((fit.fold, fit.seed) != (other.fold, other.seed) for other in by_size[slides]):
+            by_size[slides].append(fit)
+    return auc_curve(
+        {size: join(findings.cohort, findings.folds, fits) for size, fits in by_size.items()}
     )
 
 

@@ -1,52 +1,119 @@
-"""The tables that describe the cohort and compare methods. Each is rows of text, the header first."""
+"""The tables that describe the cohort, its classes and the methods, for pages and the terminal."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from asc_kedro.cohort.records import Cohort, Folds
-from asc_kedro.report.performance import with_interval
-from asc_kedro.report.statistics import overall_aucs
+from asc_kedro.report.pooling import by_method, levels, pool
+from asc_kedro.report.predictions import Scored
+from asc_kedro.report.statistics import headlines
 from asc_kedro.scoring.records import FINAL
+from asc_kedro.stats.outcomes import AVERAGED
 
-SHOWN = {"accuracy": "Accuracy", "f1": "F1", "tile_auc": "Tile AUC"}
+Table = list[list[str]]
+"""Rows of text, the header first."""
+
+NAMES = {
+    "auc": "AUC",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "f1": "F1",
+    "auprc": "AUPRC",
+    "brier": "Brier score",
+    "calibration_slope": "calibration slope",
+    "calibration_intercept": "calibration intercept",
+}
+OF_ONE_CLASS = ("sensitivity", "specificity", "ppv", "npv")
+
+
+def metric_name(metric: str, over_classes: bool = False) -> str:
+    """Name a metric so that a mean over classes is never taken for one class's figure."""
+    name = f"mean {NAMES[metric]}" if over_classes and metric in AVERAGED else NAMES[metric]
+    return name[0].upper() + name[1:]
+
+
+def with_interval(row: Mapping[str, Any] | None, sign: str = "") -> str:
+    if not row:
+        return "n/a"
+    return "{:{sign}z.3f} ({:{sign}z.2f} to {:{sign}z.2f})".format(
+        row["value"], row["low"], row["high"], sign=sign
+    )
+
+
+def class_figures(classes: pd.DataFrame) -> Table:
+    """Give `final`'s main figures for each class against the rest."""
+    found = classes[classes["method"] == FINAL].set_index(["class", "metric"]).to_dict("index")
+    metrics = ("auc", *OF_ONE_CLASS)
+    rows = [
+        [name, *(with_interval(found.get((name, m))) for m in metrics)]
+        for name in classes["class"].unique()
+    ]
+    return [["Class", *map(metric_name, metrics)], *rows]
 
 
 def methods_table(
-    metrics: pd.DataFrame, intervals: pd.DataFrame, differences: pd.DataFrame
-) -> list[list[str]]:
-    """Give each method's mean over folds and seeds, and that mean's standard deviation over seeds."""
-    rows = metrics[metrics["split"] == reported_split(metrics)]
-    by_seed = rows.groupby(["method", "metric", "seed"], sort=False)["value"].mean()
-    summary = by_seed.groupby(["method", "metric"]).agg(["mean", "std"]).to_dict("index")
-    aucs = overall_aucs(intervals).set_index("method").to_dict("index")
+    intervals: pd.DataFrame,
+    differences: pd.DataFrame,
+    more: Mapping[str, Mapping[str, float]] | None = None,
+) -> Table:
+    """Give each method's headline figures. `more` holds further columns, by title and method."""
+    overall = headlines(intervals)
+    over_classes = not overall["metric"].isin(OF_ONE_CLASS).any()
+    found = overall.set_index(["method", "metric"]).to_dict("index")
     gains = differences[differences["method"] == FINAL].set_index("other").to_dict("index")
-    shown = [name for name in SHOWN if name in set(rows["metric"])]
-
-    def number(method: str, metric: str, column: str = "mean") -> str:
-        value = summary.get((method, metric), {}).get(column)
-        return "" if pd.isna(value) else f"{value:.3f}"
-
-    methods = sorted(by_seed.index.unique("method"), key=lambda method: method != FINAL)
-    return [
+    columns = {
+        metric_name(metric, over_classes): overall[overall["metric"] == metric].set_index("method")[
+            "value"
+        ]
+        for metric in ("balanced_accuracy", "f1")
+    } | dict(more or {})
+    columns = {title: values for title, values in columns.items() if len(values)}
+    rows = [
         [
-            "Method",
-            "AUC (95% CI)",
-            "SD over seeds",
-            "final's gain (95% CI)",
-            *(SHOWN[name] for name in shown),
-        ],
-        *(
-            [
-                method,
-                with_interval(aucs.get(method)),
-                number(method, "auc", "std"),
-                with_interval(gains[method], "+") if method in gains else "",
-                *(number(method, name) for name in shown),
-            ]
-            for method in methods
-        ),
+            method,
+            with_interval(found.get((method, "auc"))),
+            with_interval(gains[method], "+") if method in gains else "",
+            *(f"{values[method]:.3f}" if method in values else "" for values in columns.values()),
+        ]
+        for method in sorted(overall["method"].unique(), key=lambda method: method != FINAL)
     ]
+    header = [
+        "Method",
+        f"{metric_name('auc', over_classes)} (95% CI)",
+        "final's gain (95% CI)",
+        *columns,
+    ]
+    return [header, *rows]
+
+
+def seed_deviations(results: Sequence[Scored]) -> dict[str, float]:
+    """Give the standard deviation of the headline's AUC, for each method that has several seeds."""
+    task, level, deviations = results[0].task, levels(results)[0], {}
+    columns = range(len(task.classes))[-len(task.outputs) :]
+    for method, fits in by_method(results).items():
+        seeds = sorted({fit.seed for fit in fits})
+        pools = [pool([fit for fit in fits if fit.seed == seed], level) for seed in seeds]
+        aucs = [np.mean([outcomes.auc(column).value for column in columns]) for outcomes in pools]
+        if len(seeds) > 1 and not np.isnan(aucs).any():
+            deviations[method] = float(np.std(aucs, ddof=1))
+    return deviations
+
+
+def mean_tile_aucs(metrics: pd.DataFrame, folds: Folds) -> dict[str, float]:
+    """Average each method's tile AUC over seeds and folds, which weigh by their test slides."""
+    slides = {fold.name: len(fold.test) for fold in folds.folds}
+    return {
+        str(method): float(np.average(rows["value"], weights=rows["fold"].map(slides)))
+        for method, rows in metrics[metrics["metric"] == "tile_auc"].groupby("method")
+    }
 
 
 def reported_split(metrics: pd.DataFrame) -> str:
@@ -54,7 +121,7 @@ def reported_split(metrics: pd.DataFrame) -> str:
     return "test" if (metrics["split"] == "test").any() else "val"
 
 
-def cohort_table(cohort: Cohort, folds: Folds) -> list[list[str]]:
+def cohort_table(cohort: Cohort, folds: Folds) -> Table:
     """Count each class's slides and patients, and its slides on each side of the first fold."""
     first, used = folds.folds[0], {slide for fold in folds.folds for slide in fold.slides}
     names = {
@@ -77,4 +144,4 @@ def cohort_table(cohort: Cohort, folds: Folds) -> list[list[str]]:
         rows.append(
             [name, *map(str, [slides, len(patients), *(own[name] for own in counts.values())])]
         )
-    return rows
+    return rows if cohort.patients_known else [row[:2] + row[3:] for row in rows]

@@ -1,5 +1,6 @@
 """The tables of slides, folds and trials, and writing any table for a spreadsheet."""
 
+import io
 import re
 
 import pandas as pd
@@ -39,7 +40,8 @@ def folds_table(cohort: Cohort, folds: Folds) -> pd.DataFrame:
         sides = {"val": fold.check, "train": fold.train, "test": fold.test}
         splits = {slide: split for split, slides in sides.items() for slide in slides}
         rows += [(fold.name, s, cohort.rows[s].patient, splits[s]) for s in sorted(splits)]
-    return pd.DataFrame(rows, columns=["fold", "slide_id", "patient", "split"])
+    table = pd.DataFrame(rows, columns=["fold", "slide_id", "patient", "split"])
+    return table if cohort.patients_known else table.assign(patient="")
 
 
 def trials_table(searches: Searches) -> pd.DataFrame:
@@ -58,6 +60,12 @@ def consistency_table(consistency: Consistency) -> pd.DataFrame:
         for operation, error in measures.error.items()
     ]
     return pd.DataFrame(rows, columns=["fold", "operation", "error", "displacement"])
+
+
+def read_csv(content: bytes) -> pd.DataFrame:
+    """Read a table of estimates that `to_csv` wrote. A site or class called `NA` or `1` stays text."""
+    names = dict.fromkeys(("site", "class"), str)
+    return pd.read_csv(io.BytesIO(content), keep_default_na=False, dtype=names)
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

@@ -28,7 +28,7 @@ def tile_aucs(
             (own[own != NEITHER] == POSITIVE, each[own != NEITHER])
             for own, each in zip(truth.T, logits.T, strict=True)
         ]
-        values = [auc(*output)[0] for output in outputs if output[0].any() and not output[0].all()]
+        values = [auc(*output) for output in outputs if output[0].any() and not output[0].all()]
         if values and not np.isnan(logits).any():
             keys = {"method": fit.method, "fold": fit.fold, "seed": fit.seed, "split": "test"}
             rows.append({**keys, "metric": "tile_auc", "value": np.mean(values)})

@@ -74,3 +74,12 @@ def decide(scores: Floats, task: Task, thresholds: Floats) -> Mask:
     if task.kind == "multiclass":
         return np.asarray(np.eye(scores.shape[1], dtype=bool)[(scores / thresholds).argmax(1)])
     return scores >= thresholds
+
+
+def call_rule(task: Task) -> str:
+    """Say in words what `decide` does, to be shown beside every call."""
+    return {
+        "binary": f"{task.classes[-1]} if its score reaches its threshold",
+        "multiclass": "the class with the highest score / threshold",
+        "multilabel": "each label whose score reaches its threshold",
+    }[task.kind]

@@ -4,8 +4,9 @@ import pandas as pd
 
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Annotations, Cohort, Folds
+from asc_kedro.report.pooling import levels
 from asc_kedro.report.predictions import join, metrics_table, predictions_table
-from asc_kedro.report.statistics import estimate, overall_aucs, reported
+from asc_kedro.report.statistics import classes_table, estimate, overall_aucs, reported
 from asc_kedro.runtime.files import Files
 from asc_kedro.scoring.records import Fits
 
@@ -21,8 +22,9 @@ def evaluate(
     )
 
 
-def resample(cohort: Cohort, folds: Folds, fits: Fits) -> tuple[pd.DataFrame, pd.DataFrame]:
-    return estimate(reported(list(join(cohort, folds, fits.fits))))
+def summarise(cohort: Cohort, folds: Folds, fits: Fits) -> tuple[pd.DataFrame, ...]:
+    results = reported(list(join(cohort, folds, fits.fits)))
+    return *estimate(results), classes_table(results)
 
 
 def plot(cohort: Cohort, folds: Folds, fits: Fits, intervals: pd.DataFrame) -> tuple[bytes, bytes]:
@@ -30,7 +32,8 @@ def plot(cohort: Cohort, folds: Folds, fits: Fits, intervals: pd.DataFrame) -> t
     from asc_kedro.report.figures.roc import roc_figure
 
     aucs = overall_aucs(intervals)
-    curves = roc_figure.png(reported(list(join(cohort, folds, fits.fits))))
+    results = reported(list(join(cohort, folds, fits.fits)))
+    curves = roc_figure.png(results, levels(results)[0])
     return curves, forest_figure.png(list(aucs["method"]), aucs, "AUC (95% CI)")
 
 

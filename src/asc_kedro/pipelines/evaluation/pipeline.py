@@ -1,13 +1,14 @@
 from kedro.pipeline import Node, Pipeline
 
 from asc_kedro.pipelines import stage
-from asc_kedro.pipelines.evaluation.nodes import evaluate, plot, resample, write_report
+from asc_kedro.pipelines.evaluation.nodes import evaluate, plot, summarise, write_report
 from asc_kedro.scoring.records import gather
 
 FINDINGS = [
     *("cohort", "tiles", "annotations", "cautions", "folds", "encoders", "saved_encoder"),
     *("consistency", "consistency_table", "bags", "searches", "trials", "gallery_curve"),
     *("retrievals", "model", "fits", "predictions", "metrics", "intervals", "differences"),
+    "classes",
 ]
 SETTINGS = {"study": "params:study", "tile_settings": "params:tiles", "mil_settings": "params:mil"}
 
@@ -24,7 +25,10 @@ def create_pipeline() -> Pipeline:
                 name="evaluate",
             ),
             Node(
-                resample, ["cohort", "folds", "fits"], ["intervals", "differences"], name="resample"
+                summarise,
+                ["cohort", "folds", "fits"],
+                ["intervals", "differences", "classes"],
+                name="summarise",
             ),
             Node(
                 plot,

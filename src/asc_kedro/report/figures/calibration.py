@@ -4,33 +4,36 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from asc_kedro.report.figures.style import BLUE, FAINT, INK, Drawing, panels
-from asc_kedro.report.predictions import Scored
+from asc_kedro.cohort.records import Task
+from asc_kedro.report.figures.style import FAINT, INK, Drawing, colours, panels
 from asc_kedro.runtime.arrays import Integers
+from asc_kedro.stats.outcomes import Outcomes
 
 MAX_LABELS = 8
 WRITTEN_UP_TO = 12
+CASES_IN_A_GROUP, MOST_GROUPS = 12, 10
 
 
 @Drawing
-def calibration_figure(result: Scored) -> Figure:
-    (truth, scores), predicted, task = result.labelled(), result.predicted, result.task
+def calibration_figure(outcomes: Outcomes, task: Task) -> Figure:
+    truth, scores, predicted = outcomes.truth, outcomes.scores, outcomes.predicted
     labels = task.outputs[:MAX_LABELS] if task.kind == "multilabel" else ()
     figure, (curve, *tables) = panels(1 + max(1, len(labels)), (3.3, 3.1) if labels else (4.2, 3.6))
-    bins = np.array_split(np.argsort(scores.ravel()), int(np.clip(scores.size // 10, 1, 10)))
+    cases = len(np.unique(outcomes.cases))
     curve.plot([0, 1], [0, 1], color=FAINT, linestyle="--")
-    curve.plot(
-        *([values.ravel()[own].mean() for own in bins] for values in (scores, truth)),
-        "o-",
-        color=BLUE,
-    )
+    lines = {}
+    for name, colour in colours(task.outputs[:MAX_LABELS]).items():
+        column = task.classes.index(name)
+        count = int(np.clip(cases // CASES_IN_A_GROUP, min(2, cases), MOST_GROUPS))
+        groups = np.array_split(np.argsort(scores[:, column]), count)
+        means = ([values[rows, column].mean() for rows in groups] for values in (scores, truth))
+        (lines[name[:18]],) = curve.plot(*means, "o-", color=colour)
+    curve.legend(lines.values(), lines.keys())
     curve.set(
         title="Calibration", xlabel="Predicted probability", ylabel="Observed share", aspect="equal"
     )
-    if task.kind == "multiclass":
+    if not labels:
         _confusion(tables[0], "Confusion", truth.argmax(1), predicted.argmax(1), task.classes)
-    elif task.kind == "binary":
-        _confusion(tables[0], "Confusion", 1 * truth[:, 0], 1 * predicted[:, 0], task.classes)
     for index, name in enumerate(labels):
         _confusion(
             tables[index], name, 1 * truth[:, index], 1 * predicted[:, index], ("absent", "present")

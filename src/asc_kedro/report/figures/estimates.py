@@ -23,18 +23,15 @@ def forest_figure(names: list[str], table: pd.DataFrame, label: str) -> Figure:
 
 @Drawing
 def curve_figure(table: pd.DataFrame, label: str) -> Figure:
-    """Draw each `method`'s mean `auc` against `slides`, within one standard deviation."""
+    """Draw each `method`'s `auc` against `slides`, in a band from `low` to `high`."""
     figure, (panel,) = panels(1, (5.4, 3.2))
     for method, colour in colours(table["method"]).items():
-        own = (
-            table[table["method"] == method].groupby("slides")["auc"].agg(["mean", "std"]).fillna(0)
-        )
-        panel.plot(own.index, own["mean"], "o-", color=colour, label=method)
-        upper = (own["mean"] + own["std"]).clip(upper=1)
+        rows = table[table["method"] == method]
+        panel.plot(rows["slides"], rows["auc"], "o-", color=colour, label=method)
         panel.fill_between(
-            own.index, own["mean"] - own["std"], upper, color=colour, alpha=0.12, lw=0
+            rows["slides"], rows["low"], rows["high"], color=colour, alpha=0.08, lw=0
         )
-    panel.set(xscale="log", xlabel=label, ylabel="Test AUC")
+    panel.set(xscale="log", xlabel=label, ylabel="Test AUC (95% CI)")
     panel.set_xticks(ticks := sorted(set(table["slides"])), list(map(str, ticks)))
     panel.minorticks_off()
     panel.legend(loc="lower right")

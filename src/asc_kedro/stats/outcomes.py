@@ -1,0 +1,171 @@
+"""Every metric of one method, from all of its folds together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from asc_kedro.runtime.arrays import Floats, Integers, Mask
+from asc_kedro.stats.calibration import calibration_intercept, calibration_slope, logit
+from asc_kedro.stats.intervals import Estimate, class_mean
+from asc_kedro.stats.metrics import precision_above, share_beaten
+
+AVERAGED = ("auc", "auprc", "f1", "brier", "calibration_slope", "calibration_intercept")
+"""The metrics whose mean over classes has a meaning. Sensitivity and its like are one class's."""
+
+
+class Comparison(NamedTuple):
+    """Rows of positives and of negatives to rank against each other, and their share of the AUC."""
+
+    positives: Integers
+    negatives: Integers
+    share: float
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One row each time that a case, which is a slide or a patient, was tested.
+
+    Shapes: truth, predicted, scores, evidence and ranking (rows, classes); the others (rows,).
+    """
+
+    truth: Mask
+    predicted: Mask
+    scores: Floats
+    evidence: Floats
+    """The log odds beyond those that the row's model gives where it knows nothing.
+
+    Scores do not compare across folds: one that tests more positives has trained on fewer, and so
+    gives everyone lower scores.
+    """
+    ranking: Floats
+    """The evidence on one scale for all folds. A fold that tests the easy cases has been calibrated
+    on the hard ones, and so gives everyone less evidence."""
+    cases: Integers
+    patients: Integers
+    folds: Integers
+    passes: Integers
+    """A pass is one seed's run through folds that share no patient."""
+
+    @classmethod
+    def of_one_fold(cls, truth: Mask, scores: Floats, predicted: Mask) -> "Outcomes":
+        """Take each row for a patient of its own."""
+        rows, zeros = np.arange(len(truth)), np.zeros(len(truth), int)
+        return cls(truth, predicted, scores, logit(scores), scores, rows, rows, zeros, zeros)
+
+    def comparisons(self, column: int) -> Iterator[Comparison]:
+        """Rank within each fold, which weighs by its cases. A fold that lacks a side borrows it."""
+        truth = self.truth[:, column]
+        for rows in _rows_by(self.passes):
+            positives, negatives = rows[truth[rows]], rows[~truth[rows]]
+            if not len(positives) or not len(negatives):
+                continue
+            have_both = np.intersect1d(self.folds[positives], self.folds[negatives])
+            mixed = np.isin(self.folds, have_both)
+            for fold in have_both:
+                sides = [side[self.folds[side] == fold] for side in (positives, negatives)]
+                yield Comparison(sides[0], sides[1], sum(map(len, sides)) / len(truth))
+            if len(lone := positives[~mixed[positives]]):
+                yield Comparison(lone, negatives, len(lone) / len(truth))
+            if len(lone := negatives[~mixed[negatives]]):
+                yield Comparison(positives, lone, len(lone) / len(truth))
+
+    def auc(self, column: int) -> Estimate:
+        """Average each row's share of rightly ordered pairs, as DeLong's method does."""
+        ranking, (weights, right) = self.ranking[:, column], np.zeros((2, len(self.truth)))
+        for positives, negatives, share in self.comparisons(column):
+            for side, rivals, sign in ((positives, negatives, 1), (negatives, positives, -1)):
+                beaten = share_beaten(sign * ranking[side], sign * ranking[rivals])
+                weights[side] += share / len(side)
+                right[side] += share / len(side) * beaten
+        mean = self._mean(right / weights.clip(1e-300), weights)
+        # Each side's weights should add up to 1, not to a half. On noise a row's share of right pairs
+        # is uniform, with a third of a coin's variance.
+        return Estimate(mean.value, 2 * mean.influence, 3 / 4 * mean.size)
+
+    def auprc(self, column: int) -> Estimate:
+        truth, (precision, counted) = self.truth[:, column], np.zeros((2, len(self.truth)))
+        for rows in _rows_by(self.passes):
+            if len(positives := rows[truth[rows]]) not in (0, len(rows)):
+                precision[positives] = precision_above(truth[rows], self.ranking[rows, column])
+                counted[positives] = 1
+        return self._mean(precision, counted)
+
+    def brier(self, column: int) -> Estimate:
+        errors = np.square(self.scores[:, column] - self.truth[:, column])
+        mean = self._mean(errors, np.ones(len(errors)))
+        # Squared errors vary far less than calls do, so counts would overstate their variance.
+        # One case is added instead, for the confident mistake that a small cohort may lack.
+        return Estimate(mean.value, np.append(mean.influence, 1 / mean.size), np.inf)
+
+    def measure(self, column: int) -> dict[str, Estimate]:
+        """Measure one class against the rest. Calls are counted over all rows together."""
+        truth, called = self.truth[:, column], self.predicted[:, column]
+        right = truth == called
+        return {
+            "auc": self.auc(column),
+            "sensitivity": self._mean(right, truth),
+            "specificity": self._mean(right, ~truth),
+            "ppv": self._mean(right, called),
+            "npv": self._mean(right, ~called),
+            "f1": self._mean(right, 1.0 * truth + called),
+            "auprc": self.auprc(column),
+            "brier": self.brier(column),
+        }
+
+    def calibration(self, column: int) -> dict[str, Estimate]:
+        truth = self.truth[:, column]
+        rarer = min(len(np.unique(self.patients[side])) for side in (truth, ~truth))
+        undefined = float("nan"), np.zeros(len(truth))
+        fits = {
+            "calibration_slope": (calibration_slope, self.evidence[:, column]),
+            "calibration_intercept": (calibration_intercept, logit(self.scores[:, column])),
+        }
+        found = {
+            name: fit(truth, logits) if rarer > 1 else undefined
+            for name, (fit, logits) in fits.items()
+        }
+        return {
+            name: Estimate(value, self._by_patient(pulls), max(1, rarer), is_share=False)
+            for name, (value, pulls) in found.items()
+        }
+
+    def summary(self, by_class: list[dict[str, Estimate]], kind: str) -> dict[str, Estimate]:
+        """Sum up a task of this kind, given each class's metrics. A binary one's second is positive."""
+        overall = (
+            by_class[-1]
+            if kind == "binary"
+            else {
+                name: class_mean([metrics[name] for metrics in by_class])
+                for name in AVERAGED
+                if name in by_class[0]
+            }
+        )
+        right = self.truth == self.predicted
+        recalls = ("sensitivity", "specificity") if kind == "multilabel" else ("sensitivity",)
+        return overall | {
+            "accuracy": self._mean(
+                right.mean(1) if kind == "multilabel" else right.all(1), np.ones(len(right))
+            ),
+            "balanced_accuracy": class_mean(
+                [metrics[name] for metrics in by_class for name in recalls], disjoint=True
+            ),
+        }
+
+    def _mean(self, values: Floats | Mask, weights: Floats | Mask) -> Estimate:
+        if not weights.any():
+            return Estimate(float("nan"), np.zeros(self.patients.max() + 1), 1)
+        shares = weights / weights.sum()
+        value = float(min(1, np.average(values, weights=weights)))
+        influence = self._by_patient(shares * (values - value))
+        # If all rows agree, nothing shows that a patient's slides can differ: they count as one.
+        units = self.cases if np.ptp(1.0 * values[shares > 0]) else self.patients
+        return Estimate(value, influence, 1 / np.square(np.bincount(units, shares)).sum())
+
+    def _by_patient(self, influences: Floats) -> Floats:
+        return np.bincount(self.patients, influences).astype(float)
+
+
+def _rows_by(keys: Integers) -> list[Integers]:
+    return [np.flatnonzero(keys == key) for key in np.unique(keys)]
