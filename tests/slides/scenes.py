@@ -1,5 +1,7 @@
 """Small slides in each format, and what tiling makes of them."""
 
+import struct
+
 import cv2
 import imagecodecs
 import numpy as np
@@ -141,3 +143,23 @@ def write_dicom(paths, levels, syntax=uid.JPEGBaseline8Bit, sparse=False):
         path.parent.mkdir(parents=True, exist_ok=True)
         image.save_as(path, enforce_file_format=True)
     return series
+
+
+def write_ndpi(path, pixels, mpps, offsets):
+    """Write Hamamatsu's TIFF, with its 64-bit offsets. `offsets` are from the glass's centre, in nm."""
+    jpeg = imagecodecs.jpeg8_encode(pixels, subsampling="444")
+    short, long, ratio, signed, real = 3, 4, 5, 9, 11
+    tags = [
+        *((256, long, pixels.shape[1]), (257, long, len(pixels)), (258, short, 8)),
+        *((259, short, 7), (262, short, 6), (273, long, 28), (277, short, 3)),
+        *((278, long, len(pixels)), (279, long, len(jpeg)), (282, ratio, 12), (283, ratio, 20)),
+        *((296, short, 3), (65420, long, 1), (65421, real, int(np.float32(20).view("i4")))),
+        *((65422, signed, offsets[0]), (65423, signed, offsets[1]), (65424, signed, 0)),
+    ]
+    resolutions = [number for mpp in mpps for number in (round(1e4 / mpp), 1)]
+    head = struct.pack("<2sHQ4I", b"II", 42, 28 + len(jpeg), *resolutions)
+    entries = b"".join(struct.pack("<HHIi", tag, kind, 1, value) for tag, kind, value in tags)
+    path.write_bytes(
+        head + jpeg + struct.pack("<H", len(tags)) + entries + bytes(8 + 4 * len(tags))
+    )
+    return path

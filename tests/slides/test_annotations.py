@@ -12,6 +12,7 @@ from asc_kedro.slides.annotations.lesions import read_lesions
 from asc_kedro.slides.annotations.settings import AnnotationSettings
 from asc_kedro.slides.annotations.shapes import AnnotationError
 from asc_kedro.slides.grid import Grid
+from tests.slides.scenes import scene, write_ndpi
 from tests.support import SHARED, needs_shared
 
 
@@ -43,8 +44,8 @@ def asap(tmp_path):
     return write
 
 
-def feature(geometry, **classification):
-    properties = {"classification": classification} if classification else {}
+def feature(geometry, facts=(), **classification):
+    properties = dict(facts) | ({"classification": classification} if classification else {})
     return {
         "type": "Feature",
         "geometry": shapely.geometry.mapping(geometry),
@@ -141,7 +142,7 @@ def test_a_mask_of_several_values_or_another_shape_needs_the_users_word(tmp_path
             "plain",
         ),
         ("a.xml", "<ASAP_Annotations><Annotations>", "well-formed"),
-        ("a.xml", "<Annotations/>", "not ASAP's"),
+        ("a.xml", "<svg/>", "not the XML of ASAP"),
         ("a.geojson", '{"features": [{"geometry": {"type": "Polygon"}}]}', "not GeoJSON"),
         ("a.geojson", "[" * 2_000_001, "limit"),
         ("a.geojson", json.dumps(feature(shapely.box(2000, 0, 2100, 100))), "wholly outside"),
@@ -181,3 +182,125 @@ def test_a_real_camelyon_annotation_gives_its_three_lesions():
         read(SHARED / "camelyon/patient_004_node_4.xml", grid(300_000)).area()
     )
     assert len(parts) == 3 and shapely.get_num_coordinates(parts).sum() == 35 + 3
+
+
+def geojson(folder, *features):
+    (folder / "a.geojson").write_text(json.dumps(features))
+    return folder / "a.geojson"
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        lambda cell: cell["properties"].update(objectType="cell"),
+        lambda cell: cell["properties"].update(objectType="tile"),
+        lambda cell: cell["properties"].update(object_type="detection"),
+        lambda cell: cell.update(id="PathCellObject"),
+    ],
+)
+def test_cells_are_not_lesions_and_nor_is_the_unclassed_field_around_them(tmp_path, mark):
+    mark(cell := feature(shapely.box(500, 500, 520, 520), name="Tumor"))
+    outline = feature(shapely.box(0, 0, 100, 100), {"objectType": "annotation"}, name="Tumor")
+    assert read(geojson(tmp_path, outline, cell)).area().area == 100**2
+    with pytest.raises(AnnotationError, match="whether None are lesions"):
+        read(geojson(tmp_path, feature(shapely.box(0, 0, 900, 900)), cell))
+
+
+def test_a_shape_without_a_class_goes_by_the_name_that_the_user_gave(tmp_path, asap):
+    named = [feature(shapely.box(0, 0, n, n), {"name": name}) for n, name in ((9, "A"), (99, "B"))]
+    assert read(geojson(tmp_path, *named), lesion=["A"], ignore=["B"]).area().area == 81
+    path = asap(("None", square(0, 10)))
+    text = path.read_text()
+    for name, area in ("Annotation 3", 100), ("_2", 100), ("normal", 0):
+        path.write_text(text.replace('Name="None"', f'Name="{name}"'))
+        assert read(path).area().area == area
+
+
+def imagescope(folder, *layers):
+    """A layer is its name and its regions; a region, its attributes and its vertices."""
+
+    def region(attributes, points):
+        vertices = "".join(f'<Vertex X="{x}" Y="{y}" Z="0"/>' for x, y in points)
+        return f"<Region {attributes}><Attributes/><Vertices>{vertices}</Vertices></Region>"
+
+    body = "".join(
+        f'<Annotation Id="{number}" Name="{name}"><Regions><RegionAttributeHeaders/>'
+        f"{''.join(region(*facts) for facts in regions)}</Regions></Annotation>"
+        for number, (name, *regions) in enumerate(layers, 1)
+    )
+    (folder / "a.xml").write_text(f'<Annotations MicronsPerPixel="0.5">{body}</Annotations>')
+    return folder / "a.xml"
+
+
+def test_imagescopes_negative_regions_are_holes_in_their_own_layer(tmp_path):
+    hole = 'Type="0" NegativeROA="1"'
+    tumour = ("Tumor", ('Type="1"', square(0, 512)), (hole, square(100, 200)))
+    stroma = ("Stroma", ('Type="0"', square(0, 900)), (hole, square(0, 512)))
+    assert (
+        read(imagescope(tmp_path, tumour, stroma), ignore=["Stroma"]).area().area == 512**2 - 100**2
+    )
+    apart = imagescope(tmp_path, tumour[:2], ("", (hole, square(0, 10))))
+    assert read(apart).area().area == 512**2 - 10**2
+
+
+def test_imagescopes_ellipses_have_an_area_and_its_rulers_none(tmp_path):
+    regions = ('Type="2"', [(300, 100), (100, 200)]), ('Type="4"', square(500, 900))
+    area = read(imagescope(tmp_path, ("", *regions))).area()
+    assert area.area == pytest.approx(np.pi * 100 * 50, rel=1e-3)
+    assert area.bounds == pytest.approx((100, 100, 300, 200))
+
+
+def test_imagescopes_unnamed_layers_go_by_their_text_or_need_the_users_word(tmp_path):
+    path = imagescope(tmp_path, ("", ('Text=""', square(0, 10))), ("", ("", square(20, 40))))
+    with pytest.raises(AnnotationError, match="Layer 1, Layer 2"):
+        read(path)
+    assert read(path, lesion=["Layer 2"], ignore=["Layer 1"]).area().area == 400
+    texts = ('Text="Tumor"', square(0, 30)), ('Text="normal"', square(0, 10))
+    assert read(imagescope(tmp_path, ("", *texts))).area().area == 800
+
+
+def test_ndpa_is_placed_by_the_scans_offset_from_the_centre_of_the_glass(tmp_path):
+    slide = write_ndpi(
+        tmp_path / "a.ndpi", scene()[:800, :1000], (0.5, 0.4), (7_000_000, -2_000_000)
+    )
+
+    def at(x, y):
+        return f"<x>{7_000_000 + (x - 500) * 500}</x><y>{-2_000_000 + (y - 400) * 400}</y>"
+
+    points = "".join(f"<point>{at(*point)}</point>" for point in square(100, 300))
+    marks = [
+        ("Tumor", "freehand", f"<closed>1</closed><pointlist>{points}</pointlist>"),
+        ("Tumor", "circle", f"{at(600, 600)}<radius>20000</radius>"),
+        ("margin", "freehand", f"<closed>0</closed><pointlist>{points}</pointlist>"),
+        ("look", "pin", at(5, 5)),
+    ]
+    views = "".join(
+        f'<ndpviewstate><title>{title}</title>{at(0, 0)}<annotation type="{kind}">{body}'
+        "</annotation></ndpviewstate>"
+        for title, kind, body in marks
+    )
+    (path := tmp_path / "a.ndpi.ndpa").write_text(f"<annotations>{views}</annotations>")
+    area = read_lesions(path, grid(), ("tumor",), AnnotationSettings(), slide).area()
+    bounds = sorted(shapely.bounds(shapely.get_parts(area)).round(3).tolist())
+    assert bounds == [[100, 100, 300, 300], [560, 550, 640, 650]]
+    with pytest.raises(AnnotationError, match="only on the NDPI"):
+        read(path)
+
+
+def test_a_masks_colours_are_groups_and_its_soft_edges_are_not(tmp_path):
+    colours = np.uint8([[(255, 0, 0), (0, 255, 0)], [(0, 0, 0), (0, 255, 0)]])
+    Image.fromarray(colours).save(path := tmp_path / "mask.png")
+    with pytest.raises(AnnotationError, match="rgb_0_255_0, rgb_255_0_0"):
+        read(path)
+    assert read(path, lesion=["rgb_255_0_0"]).area().bounds == (0, 0, 500, 500)
+    Image.fromarray(np.uint8(np.pad(np.full((30, 30), 255), 35))).save(tmp_path / "mask.jpg")
+    assert read(tmp_path / "mask.jpg").area().equals(shapely.box(350, 350, 650, 650))
+
+
+@needs_shared
+def test_real_named_shapes_and_a_real_mask_give_only_their_lesions():
+    named = read(SHARED / "faults/qupath05.geojson", grid(300_000), lesion=["UT"], ignore=["I"])
+    assert named.area().area == pytest.approx(51_688, abs=1)
+    path = SHARED / "faults/patient_004_node_4_mask.png"
+    cells = grid().model_copy(update={"whole": Image.open(path).size})
+    assert read(path, cells, ("1",), lesion=[2]).area().area == 4

@@ -12,8 +12,8 @@ from asc_kedro.slides.formats import SlideError
 MAX_MASK_PIXELS = 80_000_000
 
 
-def read_mask_values(path: Path) -> Integers:
-    """Read (height, width) values: of a pyramid, the finest level within the limit."""
+def read_mask_pixels(path: Path) -> Integers:
+    """Read (height, width) values, or (height, width, 3) colours: of a pyramid, the finest level within the limit."""
     too_large = SlideError(f"a mask may have {MAX_MASK_PIXELS:,} pixels at most. Downsample it")
     try:
         if path.suffix.lower() in (".tif", ".tiff"):
@@ -26,6 +26,8 @@ def read_mask_values(path: Path) -> Integers:
                 if not fitting:
                     raise too_large
                 values = fitting[0].asarray()
+                if values.ndim == 3 and fitting[0].axes[0] != "Y":
+                    values = np.moveaxis(values, 0, 2)
         else:
             with Image.open(path) as image:
                 if image.width * image.height > MAX_MASK_PIXELS:
@@ -35,6 +37,13 @@ def read_mask_values(path: Path) -> Integers:
         raise too_large from None
     except (OSError, ValueError, IndexError) as error:
         raise SlideError(f"it is not a readable image ({error})") from None
-    if values.ndim == 3:
-        values = values[..., :3].max(2) * (values[..., 3] > 0 if values.shape[2] == 4 else True)
+    if values.ndim == 3 and values.shape[2] in (2, 4):
+        values = values[..., :-1] * (values[..., -1:] > 0)
+    if values.ndim == 3 and values.shape[2] in (1, 3):
+        # Small numbers in the first channel are labels, not shades of red.
+        is_numbers = not values[..., 1:].any() and values.max() < 64
+        if is_numbers or (values == values[..., :1]).all():
+            values = values[..., 0]
+    if values.ndim != 2 and (values.shape[2:] != (3,) or values.dtype != np.uint8):
+        raise SlideError(f"a mask must be one grey or colour image, but is {values.shape}")
     return np.asarray(values.view(np.uint8) if values.dtype == bool else values)

@@ -1,57 +1,29 @@
 """ASAP's XML."""
 
-import math
-from pathlib import Path
-from xml.etree.ElementTree import Element, ParseError
+import re
+from xml.etree.ElementTree import Element
 
-import shapely
-from defusedxml import DefusedXmlException, ElementTree
+from asc_kedro.slides.annotations.markup import number
+from asc_kedro.slides.annotations.shapes import UNGROUPED, Shape, outline
 
-from asc_kedro.slides.annotations.shapes import (
-    UNGROUPED,
-    AnnotationError,
-    Shape,
-    check_vertices,
-    repaired,
-)
-
-WITHOUT_AREA = ("dot", "pointset", "measurement")
+AUTOMATIC_NAME = re.compile(r"(Annotation |_)?\d*")
 
 
-def read_asap(path: Path) -> list[Shape]:
+def read_asap(root: Element) -> list[Shape]:
     """Read polygons, splines and rectangles. A spline is the polygon of its control points."""
-    content = path.read_bytes()
-    check_vertices(content.count(b"<Coordinate "))
-    try:
-        root = ElementTree.fromstring(content.lstrip())
-    except (ParseError, DefusedXmlException, LookupError, ValueError) as error:
-        raise AnnotationError(f"it is not plain, well-formed XML ({error})") from None
-    if root.tag != "ASAP_Annotations":
-        raise AnnotationError(f"it is not ASAP's XML: its root is <{root.tag}>")
     shapes = []
     for annotation in root.iter("Annotation"):
-        kind, points = annotation.get("Type", "").lower(), _points(annotation)
-        if kind == "rectangle" and len(points) == 2:
-            points = list(shapely.box(*points[0], *points[1]).exterior.coords)
-        if kind not in WITHOUT_AREA and len(points) >= 3:
-            group = annotation.get("PartOfGroup", "").strip() or UNGROUPED
-            shapes.append(Shape(group, repaired(shapely.Polygon(points))))
+        ordered = sorted(annotation.iter("Coordinate"), key=lambda at: number(at.get("Order", "0")))
+        points = [(number(point.get("X")), number(point.get("Y"))) for point in ordered]
+        kind = annotation.get("Type", "").lower()
+        has_area = kind not in ("dot", "pointset", "measurement")
+        shapes.append(Shape(_group(annotation), outline(points if has_area else [], kind)))
     return shapes
 
 
-def _points(annotation: Element) -> list[tuple[float, float]]:
-    try:
-        ordered = sorted(
-            annotation.iter("Coordinate"), key=lambda point: _number(point.get("Order", "0"))
-        )
-        return [(_number(point.attrib["X"]), _number(point.attrib["Y"])) for point in ordered]
-    except (KeyError, ValueError) as error:
-        name = annotation.get("Name", "a shape")
-        raise AnnotationError(f"{name} has a coordinate that is no number ({error})") from None
-
-
-def _number(text: str) -> float:
-    """ASAP writes decimal commas under some locales."""
-    if not math.isfinite(value := float(text.replace(",", "."))):
-        raise ValueError(text)
-    return value
+def _group(annotation: Element) -> str:
+    """A shape without a group goes by its name, if the user gave it one."""
+    group, name = (annotation.get(key, "").strip() for key in ("PartOfGroup", "Name"))
+    if group not in ("", UNGROUPED):
+        return group
+    return UNGROUPED if AUTOMATIC_NAME.fullmatch(name) else name

@@ -17,6 +17,8 @@ from asc_kedro.slides.annotations.shapes import (
     repaired,
 )
 
+NOT_DRAWN = ("detection", "cell", "tile", "tmacore", "tma_core", "root")
+
 
 def read_geojson(path: Path, origin: tuple[int, int]) -> list[Shape]:
     """Read a collection, a list or one feature. QuPath counts from the slide's bounds, `origin`."""
@@ -28,7 +30,12 @@ def read_geojson(path: Path, origin: tuple[int, int]) -> list[Shape]:
         raise AnnotationError(f"it is not valid JSON ({error})") from None
     try:
         features = document if isinstance(document, list) else document.get("features", [document])
-        return [Shape(_group(each), translate(_area(each), *origin)) for each in features]
+        detected = {_class(feature) for feature in features if _is_detection(feature)}
+        return [Shape(name, shapely.Polygon(), True) for name in detected if name] + [
+            Shape(_group(feature), translate(_area(feature), *origin))
+            for feature in features
+            if not _is_detection(feature)
+        ]
     except (AttributeError, KeyError, TypeError, ValueError, ShapelyError) as error:
         raise AnnotationError(f"it is not GeoJSON as QuPath exports it ({error!r})") from None
 
@@ -38,10 +45,23 @@ def _area(feature: dict[str, Any]) -> Any:
     return repaired(shape(geometry)) if geometry else shapely.Polygon()
 
 
+def _is_detection(feature: dict[str, Any]) -> bool:
+    """QuPath has named an object's type in three ways over its versions."""
+    properties = feature.get("properties") or {}
+    kind = properties.get("objectType") or properties.get("object_type") or feature.get("id")
+    return str(kind).casefold().removeprefix("path").removesuffix("object") in NOT_DRAWN
+
+
 def _group(feature: dict[str, Any]) -> str:
+    """A shape without a class goes by its name."""
+    name = (feature.get("properties") or {}).get("name")
+    return _class(feature) or str(name or "").strip() or UNGROUPED
+
+
+def _class(feature: dict[str, Any]) -> str:
     """Name a derived class as QuPath does: `Tumor: Positive`."""
     classification = (feature.get("properties") or {}).get("classification") or {}
     if isinstance(classification, str):
         return classification.strip()
-    names = classification.get("names") or [classification.get("name") or UNGROUPED]
+    names = classification.get("names") or [classification.get("name") or ""]
     return ": ".join(str(name).strip() for name in names)

@@ -5,36 +5,64 @@ from typing import Any
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 from shapely.affinity import affine_transform
 
 from asc_kedro.runtime.arrays import Mask
-from asc_kedro.slides.annotations.shapes import UNGROUPED, AnnotationError, Shape, check_vertices
-from asc_kedro.slides.formats import SlideError
+from asc_kedro.slides.annotations.shapes import AnnotationError, Shape, check_vertices
+from asc_kedro.slides.formats import IMAGE_SUFFIXES, SlideError
 from asc_kedro.slides.grid import Grid
-from asc_kedro.slides.masks import read_mask_values
+from asc_kedro.slides.masks import read_mask_pixels
 
 MAX_VALUES = 16
+WHITE = "255"
 
 
-def read_mask(path: Path, grid: Grid) -> list[Shape]:
-    """Read a mask of the scanned area, or of the whole slide.
+def is_mask(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
 
-    Zero is background. A few other values are groups named by their numbers; many are the soft
-    edges of a single one.
+
+class LabelMask:
+    """A mask of the scanned area, or of the whole slide. Zero is background.
+
+    Other values are groups, named by their numbers or colours. Many values that reach white are
+    the soft edges of one, as in a JPEG.
     """
-    try:
-        values = read_mask_values(path)
-    except SlideError as error:
-        raise AnnotationError(str(error)) from None
-    present = [value for value in np.unique(values).tolist() if value]
-    if len(present) > MAX_VALUES or len(present) == 1:
-        masks = {UNGROUPED: values > present[-1] / 2}
-    else:
-        masks = {str(value): values == value for value in present}
-    placement = _placement(values.shape, grid)
-    return [
-        Shape(name, affine_transform(_outline(mask), placement)) for name, mask in masks.items()
-    ]
+
+    def __init__(self, path: Path) -> None:
+        try:
+            pixels = read_mask_pixels(path)
+        except SlideError as error:
+            raise AnnotationError(str(error)) from None
+        shades = pixels if pixels.ndim == 2 else np.maximum.reduce(np.moveaxis(pixels, 2, 0).copy())
+        self._values, present = shades, _present(shades)
+        if len(present) > MAX_VALUES and (shades.dtype.kind == "f" or present[-1] > 250):
+            self._values, self._named = shades > present[-1] / 2, {WHITE: 1}
+        elif pixels.ndim == 2:
+            self._named = {f"{value:g}": value for value in present}
+        else:
+            self._values = pixels @ np.array([2**16, 2**8, 1], np.int32)
+            self._named = {_colour_name(value): value for value in _present(self._values)}
+        self.names = list(self._named)
+
+    def shapes(self, names: list[str], grid: Grid) -> list[Shape]:
+        placement = _placement(self._values.shape, grid)
+        outlines = (_outline(self._values == self._named[name]) for name in names)
+        return [
+            Shape(name, affine_transform(area, placement))
+            for name, area in zip(names, outlines, strict=True)
+        ]
+
+
+def _present(values: NDArray[Any]) -> list[Any]:
+    """List the values other than zero, looking only where a row's value changes."""
+    changes = values[:, 1:][values[:, 1:] != values[:, :-1]]
+    return [value for value in np.union1d(values[:, 0], changes).tolist() if value]
+
+
+def _colour_name(value: int) -> str:
+    red, green, blue = value.to_bytes(3)
+    return str(red) if red == green == blue else f"rgb_{red}_{green}_{blue}"
 
 
 def _placement(shape: tuple[int, ...], grid: Grid) -> list[float]:

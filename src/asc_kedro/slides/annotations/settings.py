@@ -7,7 +7,7 @@ class AnnotationSettings(Settings):
     """Annotation groups, beyond the usual ones."""
 
     lesion: tuple[str, ...] = ()
-    """Groups that outline lesions. `None` names the shapes without a group."""
+    """Groups that outline lesions, or a mask's values that mark them. `None` names the shapes without a group."""
     exclusion: tuple[str, ...] = ()
     """Groups that are cut out of lesions."""
     ignore: tuple[str, ...] = ()
