@@ -121,7 +121,8 @@ def test_tiles_keep_their_earlier_hash_only_if_their_places_and_pixels_are_uncha
         write_arrays(folder / COORDS, {"coords": fresh.coords() + 256 * moved})
         Image.new("RGB", (8, 8)).save(folder / THUMBNAIL)
 
-    inputs = {"slide": fresh.content, "mpp": 0.5, "settings": settings}
+    released = {"size": 128, "mpp": float(mpp), "min_tissue": 0.25, "remove_pen": True}
+    inputs = {"slide": fresh.content, "mpp": 0.5, "settings": released}
     earlier = runtime.artifacts.fetch(Job("tiles", 1, inputs, write_earlier))
     assert (
         tile(path, runtime, 0.5, settings).entry.digest

@@ -20,16 +20,17 @@ CHUNK_ROWS = 64
 class BagWriter:
     """Appends batches of tiles, so that a bag of any size is written in bounded memory."""
 
-    def __init__(self, file: h5py.File, operations: Sequence[str]) -> None:
-        self._file = file
+    def __init__(self, file: h5py.File, operations: Sequence[str], total: int | None) -> None:
+        self._file, self._total = file, total
         self._names = ["features", *(f"views/{operation}" for operation in operations)]
         self.count = 0
 
     def append(self, views: Floats, coords: Integers | None) -> None:
         """Shapes: views (1 + operations, tiles, width), the original first; coords (tiles, 2)."""
         with np.errstate(over="ignore"):
-            halves = views.astype(np.float16)
-        if not np.isfinite(halves).all():
+            halves = views.astype(np.float16, copy=False)
+        # Infinity and NaN have the highest bit patterns of each sign, which are far quicker to compare.
+        if halves.view(np.int16).max() >= 0x7C00 or halves.view(np.uint16).max() >= 0xFC00:
             cause = "overflow 16 bits" if np.isfinite(views).all() else "are NaN or infinite"
             raise SlideError(f"some of its features {cause}")
         for name, rows in zip(self._names, halves, strict=True):
@@ -53,19 +54,25 @@ class BagWriter:
             )
 
     def _extend(self, name: str, rows: Any) -> None:
+        width, end = rows.shape[1], self.count + len(rows)
         if name not in self._file:
-            width = rows.shape[1]
-            self._file.create_dataset(
-                name, (0, width), rows.dtype, maxshape=(None, width), chunks=(CHUNK_ROWS, width)
+            growing = (
+                {} if self._total else {"maxshape": (None, width), "chunks": (CHUNK_ROWS, width)}
             )
-        self._file[name].resize(self.count + len(rows), axis=0)
-        self._file[name][self.count :] = rows
+            self._file.create_dataset(name, (self._total or 0, width), rows.dtype, **growing)
+        dataset = self._file[name]
+        if not self._total:
+            dataset.resize(end, axis=0)
+        dataset[self.count : end] = rows
 
 
 @contextmanager
-def write_bag(path: Path, operations: Sequence[str]) -> Iterator[BagWriter]:
+def write_bag(
+    path: Path, operations: Sequence[str], total: int | None = None
+) -> Iterator[BagWriter]:
+    """With the `total` of tiles known, each dataset lies in one piece, which is quicker."""
     with h5py.File(path, "w", locking=False) as file:
-        yield BagWriter(file, operations)
+        yield BagWriter(file, operations, total)
 
 
 def read_datasets(path: Path, names: Sequence[str]) -> Mapping[str, Any]:

@@ -77,7 +77,9 @@ def predict_cohort(
     rounds = runtime.machine.precision != "fp32"
     if rounds and runtime.precision == "auto" and model.card.precision == "float32":
         runtime = runtime.model_copy(update={"precision": "fp32"})
-    tiles = tile_slides(sources, model.card.tiles, runtime, import_features(sources, runtime))
+    tiles = tile_slides(
+        sources, model.card.tiles, runtime, import_features(sources, runtime, model.card.tiles)
+    )
     made: dict[str, Bag | UserError] = {
         name: Bag.at(each.entry) for name, each in tiles.imported.items()
     }

@@ -78,6 +78,8 @@ class Import(Record):
     microns: bool
     painted: bool = False
     """The tool read its tiles with OpenSlide's `read_region`, from the nearest level."""
+    assumed: bool = False
+    """The file does not record `span`, which is tiles.stamp_microns."""
 
 
 class Imported(Record):

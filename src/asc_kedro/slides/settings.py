@@ -22,3 +22,5 @@ class TileSettings(Settings):
     """The share of a tile that must be tissue."""
     remove_pen: bool = True
     """Leave out blue and green ink. Turn it off if it takes a stain of those colours for ink."""
+    stamp_microns: float = Field(default=256, gt=0, le=100_000)
+    """A tile's side in microns, in feature files from STAMP 1, which do not record it."""

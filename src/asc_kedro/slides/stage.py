@@ -39,7 +39,7 @@ def tile_slides(
         inputs: dict[str, object] = {
             "slide": contents[name],
             "mpp": source.mpp,
-            "settings": settings,
+            "settings": settings.model_dump(exclude={"stamp_microns"}),
         }
         if imported:
             inputs["features"] = imported.entry.digest
@@ -59,5 +59,5 @@ def tile_slides(
             slides[name] = TiledSlide(
                 source=given[name], content=contents[name], tiling=tiling, entry=result
             )
-    imported = {name: each for name, each in imports.imported.items() if name not in failures}
+    imported = {name: bag for name, bag in imports.imported.items() if name not in failures}
     return Tiles(slides=slides, imported=imported, failures=imports.failures | failures)

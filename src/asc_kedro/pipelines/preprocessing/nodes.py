@@ -29,7 +29,7 @@ def tile(cohort: Cohort, settings: TileSettings, runtime: Runtime) -> Tiles:
     from asc_kedro.slides.stage import tile_slides
 
     sources = [row.source for row in cohort.rows.values()]
-    return tile_slides(sources, settings, runtime, import_features(sources, runtime))
+    return tile_slides(sources, settings, runtime, import_features(sources, runtime, settings))
 
 
 def annotate(
