@@ -28,41 +28,45 @@ from benchmarks.timing import Row, plain_device, seconds
 
 
 @contextmanager
-def slide(shape: tuple[int, int], own_tile: int = 256) -> Iterator[tuple[TiledSlide, Runtime]]:
-    """Make a slide of so many rows and columns of tiles, all synthetic tissue."""
+def slide(
+    shape: tuple[int, int], own_tile: int = 256, inexact: bool = False
+) -> Iterator[tuple[TiledSlide, Runtime]]:
+    """Make a slide of so many rows and columns of tiles, all synthetic tissue.
+
+    In an `inexact` one they are at the second level, and the first is a pixel more than twice as large.
+    """
     nothing = np.zeros((256, 256), bool)
     pixels = np.tile(paint(~nothing, nothing, nothing, np.random.default_rng(0)), (*shape, 1))
+    options = {"tile": (own_tile,) * 2, "compression": "jpeg", "compressionargs": {"level": 70}}
     with TemporaryDirectory() as folder:
         path, runtime = Path(folder, "slide.tif"), Runtime(store=Path(folder))
-        tifffile.imwrite(
-            path, pixels, tile=(own_tile,) * 2, compression="jpeg", compressionargs={"level": 70}
-        )
+        with tifffile.TiffWriter(path) as tiff:
+            if inexact:
+                finest = 2 * pixels.shape[0] + 1, 2 * pixels.shape[1] + 1, 3
+                tiff.write(np.broadcast_to(pixels[0, 0], finest), **options)
+            tiff.write(pixels, subfiletype=int(inexact), **options)
         del pixels
-        yield (
-            tile_slides([Source(slide_id="s", path=path, mpp=0.5)], TileSettings(), runtime).slides[
-                "s"
-            ],
-            runtime,
-        )
+        source = Source(slide_id="s", path=path, mpp=0.25 if inexact else 0.5)
+        yield tile_slides([source], TileSettings(), runtime).slides["s"], runtime
 
 
-def read_ours(own_tile: int) -> float:
+def read_ours(own_tile: int, inexact: bool = False) -> float:
     def read() -> None:
         reader = TileReader(tiled)
         for batch in np.array_split(np.arange(tiled.tiling.count), 36):
             reader.read(batch)
 
-    with slide((48, 48), own_tile) as (tiled, _):
+    with slide((48, 48), own_tile, inexact) as (tiled, _):
         return seconds(read) / tiled.tiling.count
 
 
-def read_baseline(own_tile: int) -> float:
+def read_baseline(own_tile: int, inexact: bool = False) -> float:
     def read() -> None:
         handle = openslide.OpenSlide(tiled.source.path)
         for x, y in tiled.coords():
-            np.asarray(read_region(handle, x, y, 256))
+            np.asarray(read_region(handle, x, y, 256, level=int(inexact)))
 
-    with slide((48, 48), own_tile) as (tiled, _):
+    with slide((48, 48), own_tile, inexact) as (tiled, _):
         return seconds(read, 1) / tiled.tiling.count
 
 
@@ -96,6 +100,12 @@ ROWS = [
         "Reading a tile, file tiled at 240 px",
         partial(read_ours, 240),
         partial(read_baseline, 240),
+        (4, None),
+    ),
+    Row(
+        "Reading a tile from a level whose downsample is not whole",
+        partial(read_ours, 256, inexact=True),
+        partial(read_baseline, 256, inexact=True),
         (4, None),
     ),
     Row(

@@ -30,8 +30,10 @@ def pil_operation(image: Image.Image, name: str, level: float, fill: str = "whit
     return getattr(ImageEnhance, name)(image).enhance(1 + 0.9 * level)
 
 
-def read_region(slide: openslide.OpenSlide, x: int, y: int, size: int) -> Image.Image:
-    return slide.read_region((int(x), int(y)), 0, (size, size)).convert("RGB")
+def read_region(
+    slide: openslide.OpenSlide, x: int, y: int, size: int, level: int = 0
+) -> Image.Image:
+    return slide.read_region((int(x), int(y)), level, (size, size)).convert("RGB")
 
 
 class View(Dataset):
