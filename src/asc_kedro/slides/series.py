@@ -152,12 +152,9 @@ def _planes(tiff: tifffile.TiffFile, level: Any, order: list[int]) -> list[TiffP
 def _whole(pages: list[TiffPage]) -> NDArray[Any]:
     if pages[0].imagewidth * pages[0].imagelength > MAX_IMAGE_PIXELS:
         raise SlideError(TOO_LARGE)
-    try:
-        with pages[0].parent.filehandle as file:
-            file.open()
-            shaped = [page.asarray(squeeze=False)[:, 0] for page in pages]
-    except (ValueError, RuntimeError) as error:
-        raise SlideError(f"the file is truncated or unreadable ({error})") from error
+    with pages[0].parent.filehandle as file:
+        file.open()
+        shaped = [page.asarray(squeeze=False)[:, 0] for page in pages]
     return np.concatenate([plane for planes in shaped for plane in planes], 2)
 
 

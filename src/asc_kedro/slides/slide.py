@@ -1,9 +1,9 @@
 """Opening a slide, whatever its format."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
 
 import openslide
 import tifffile
@@ -69,19 +69,27 @@ class Slide:
         return index >= len(painted) or bool((coords % painted[index]).any())
 
 
-def open_slide(path: Path) -> Slide:
-    suffix = path.suffix.lower()
+@contextmanager
+def _as_slide_errors() -> Iterator[None]:
+    """Libraries raise nearly anything on a damaged file, which must not stop the other slides."""
     try:
         with quiet():
-            vendor = openslide.OpenSlide.detect_format(path)
-            if vendor == GENERIC or (not vendor and suffix in TIFF_SUFFIXES):
-                return _open_tiff(path, is_tiled=bool(vendor))
-            if vendor:
-                return _open_pyramid(path)
-            if suffix in IMAGE_SUFFIXES:
-                return _open_image(path)
-    except (openslide.OpenSlideError, OSError, ValueError, RuntimeError, ParseError) as error:
+            yield
+    except (SlideError, MemoryError):
+        raise
+    except Exception as error:
         raise SlideError(f"the file is truncated or unreadable ({error})") from error
+
+
+@_as_slide_errors()
+def open_slide(path: Path) -> Slide:
+    vendor, suffix = openslide.OpenSlide.detect_format(path), path.suffix.lower()
+    if vendor == GENERIC or (not vendor and suffix in TIFF_SUFFIXES):
+        return _open_tiff(path, is_tiled=bool(vendor))
+    if vendor:
+        return _open_pyramid(path)
+    if suffix in IMAGE_SUFFIXES:
+        return _open_image(path)
     raise SlideError("the file is truncated, or in no format that OpenSlide reads")
 
 
@@ -90,15 +98,16 @@ def _open_tiff(path: Path, is_tiled: bool) -> Slide:
     if series.is_usual:
         return (_open_pyramid if is_tiled else _open_image)(path, series.ome_mpp)
     series.check_brightfield()
+    open_level = _as_slide_errors()(series.open_level)
     return Slide(
         whole=series.size,
         origin=(0, 0),
         extent=series.size,
         mpp=Mpp(series.mpp) or None,
         downsamples=series.downsamples,
-        open_level=series.open_level,
+        open_level=open_level,
         painted_downsamples=(1.0,) if series.is_plain else (),
-        open_painted=series.open_level,
+        open_painted=open_level,
     )
 
 
@@ -116,6 +125,7 @@ def _open_pyramid(path: Path, mpp: float = 0) -> Slide:
     def open_painted(index: int) -> PaintedLevel:
         return PaintedLevel(path, handle, index)
 
+    @_as_slide_errors()
     def open_level(index: int) -> Level:
         level = OpenSlideLevel(open_painted(index), downsamples[index])
         candidates = _stored_tiles(path, vendor, handle.level_dimensions[index])
