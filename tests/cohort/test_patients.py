@@ -65,6 +65,11 @@ def test_patients_are_known_in_their_other_forms(sixty, columns):
     ("columns", "question", "answer"),
     [
         ({"Hosp": lambda i: 8812000 + i // 3}, "patient=Hosp", {"columns": {"patient": "Hosp"}}),
+        (
+            {"nth": lambda i: i // 3, "label": lambda i: i % 2, "who": lambda i: i % 20},
+            "patient=who",
+            {"columns": {"patient": "nth"}},
+        ),
         ({"who": lambda i: chr(65 + i // 3) * 3}, "patient=who", {"columns": {"patient": "who"}}),
         (
             {"case_id": lambda i: f"S{i}", "UR": patient},

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from asc_kedro.cohort.words import word_key
 
@@ -23,9 +24,10 @@ PAIRS = (("low", "high"), ("alive", "dead"), ("living", "deceased"), ("f", "t"))
 """(negative, positive), which mean that only beside each other."""
 
 
+@lru_cache(4096)
 def class_key(text: str) -> str:
     """Make `wild type`, `Wild-type` and `WT` one class, and `tumour` and `tumor` another."""
-    key = word_key(text).replace("\u2212", "-").replace("\u2013", "-").replace("tumour", "tumor")
+    key = word_key(text).replace("tumour", "tumor")
     key = re.sub(r"(?<=[^\W\d])[ _-]+(?=[^\W\d_])", " ", key)
     return {"wt": "wild type", "wildtype": "wild type", "mut": "mutant"}.get(key, key)
 

@@ -39,8 +39,9 @@ def join_clinical(
     header, width = list(sheet.header), len(sheet.header)
     rows = {number: row[:width] for number, row in sheet.rows.items()}
     conflicts = defaultdict(list)
+    skipped = {key_column, *(() if patients.are_cases else patient_columns(clinical))}
     for index, name in enumerate(clinical.header):
-        if not name or index == key_column or header_key(name) in ABOUT_SLIDES:
+        if not name or index in skipped or header_key(name) in ABOUT_SLIDES:
             continue
         if (place := next(iter(sheet.find(name)), len(header))) == len(header):
             header.append(name)

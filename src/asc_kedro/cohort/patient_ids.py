@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from itertools import pairwise
+from statistics import median
 
 from asc_kedro.cohort.sheet import Column, header_key
 from asc_kedro.cohort.words import word_key
@@ -11,9 +12,7 @@ _BEFORE = r"(bcr|cases?|study|unique|anon[a-z]*|deid[a-z]*|pseudo[a-z]*|hashed|i
 _ID = (
     r"(id|identifier|no|nr|num|number|nummer|#|code|barcode|uuid|uid|key|name|pseudonym|submitter)"
 )
-_PERSON = (
-    r"(patient(en|e|s)?|pat|paciente|paziente|subject|subj|participant|donor|person|individual)"
-)
+_PERSON = r"(patient(en|e|s)?|pat|paciente|paziente|subject|subj|participant|donor|proband|person|individual)"
 PERSON_HEADER = re.compile(
     rf"{_BEFORE}({_PERSON}{_ID}*|(pt|animal|mouse|nhs|medicalrecord){_ID}+|mrn{_ID}*|pid|usubjid)"
     r"(anon[a-z]*|hash|hashed)?"
@@ -23,16 +22,23 @@ CASE_HEADER = re.compile(rf"{_BEFORE}(cases?|accession){_ID}*")
 DESCRIPTION = re.compile(
     r"(^|_)(age|year|date|time|days|months|size|mm|cm|count|tiles|width|height|score|grade|gleason"
     r"|stage|tnm|[pc]?[tnm]|type|subtype|histology|diagnosis|icd|stain|scanner|organ|tissue|site"
-    r"|hospital|center|centre|batch|fold|notes?|comments?)\d*(_|$)"
+    r"|hospital|institution|center|centre|batch|fold|notes?|comments?)\d*(_|$)"
 )
 """Headers of columns whose values repeat for other reasons."""
+NUMBERED_THINGS = (
+    *("block", "section", "level", "label", "class", "batch", "site", "center", "centre"),
+    *("scanner", "stain", "fold"),
+)
 BARCODE = re.compile(
     r"(?<![a-z0-9])(TCGA[-._][a-z0-9]{2}[-._][a-z0-9]{4}|C3[LN]-\d{5}|GTEX-[a-z0-9]{4,5})(?![a-z0-9])",
     re.IGNORECASE,
 )
 """The patient's part of a TCGA, CPTAC or GTEx id."""
 NUMBERED = re.compile(r"(?<![a-z])patient[-_ ]?\d+", re.IGNORECASE)
+FRACTION_OR_DATE = re.compile(r"-?\d*[.,]\d*[1-9]\d*|(\d{4}|\d\d?)[-/.]\d\d?[-/.](\d{4}|\d\d?)([ T].*)?")
 FEWEST_PATIENTS, MOST_SLIDES_EACH = 5, 12
+MANY = 15
+"""More values than a category such as stain or reader usually has."""
 CHANCE = 0.01
 
 
@@ -73,11 +79,12 @@ def repeats_as_ids(header: str, cells: Column, labels: Column) -> bool:
         return False
     if _is_called_id(header):
         return True
-    if len(values) > MOST_SLIDES_EACH * len(distinct) and len(distinct) < 15:
+    if len(values) > MOST_SLIDES_EACH * len(distinct) and len(distinct) < MANY:
         return False
-    if any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", value) for value in distinct):
+    if any(map(FRACTION_OR_DATE.fullmatch, distinct)):
         return False
-    return all(map(_is_code, distinct)) or _lie_together(values) or share_labels(cells, labels)
+    shaped = all(map(_is_code, distinct)) or _count_up(distinct) or _are_names(values)
+    return shaped or _lie_together(values) or share_labels(cells, labels)
 
 
 def share_labels(cells: Column, labels: Column) -> bool:
@@ -117,16 +124,27 @@ def id_starts(names: Column, labels: Column) -> Column | None:
 
 
 def _is_called_id(header: str) -> bool:
-    return bool(re.search(r"(^|[\W_])(?i:id|no|nr|number)\.?$|[a-z]I[Dd]$|#$", header)) and not (
-        header_key(header).startswith(("block", "section", "level", "label", "class", "batch"))
-    )
+    numbered = re.search(r"(^|[\W_])(?i:id|no|nr|number)\.?$|[a-z]I[Dd]$|#$", header)
+    return bool(numbered) and not header_key(header).startswith(NUMBERED_THINGS)
 
 
 def _is_code(value: str) -> bool:
-    """Tell `H0412` or `8812345` from a word, a small number, a date or a block such as `A1`."""
-    if re.fullmatch(r"\d+[-/.]\d+[-/.]\d+.*|[A-Oa-o]\d", value):
+    """Tell `H0412` or `8812345` from a word, a small number or a block such as `A1`."""
+    if re.fullmatch(r"[A-Oa-o]\d", value):
         return False
     return bool(re.fullmatch(r"\d{5,}|0\d+|(?=.*\d)(?=.*[^\W\d])[\w/-]+", value))
+
+
+def _count_up(distinct: set[str]) -> bool:
+    """Tell patients who are numbered from 0 or 1, with none left out."""
+    return len(distinct) >= 10 and distinct <= set(map(str, range(len(distinct) + 1)))
+
+
+def _are_names(values: list[str]) -> bool:
+    """Tell many different words, most of which occur more than once."""
+    counts = Counter(values)
+    worded = all(any(map(str.isalpha, value)) for value in counts)
+    return worded and len(counts) >= MANY and median(counts.values()) > 1
 
 
 def _lie_together(values: list[str]) -> bool:

@@ -41,6 +41,12 @@ class Patients:
     continued: tuple[int, ...] = ()
     """The rows that leave the patient to the row above."""
 
+    @property
+    def are_cases(self) -> bool:
+        """Whether these are only cases, of which one patient may have several."""
+        barcodes = all(map(patient_within, self.names.values()))
+        return _is_case(self.header or "") and not barcodes
+
 
 def find_patients(
     sheet: Sheet,
@@ -60,6 +66,9 @@ def find_patients(
         for number, row in sheet.rows.items()
     }
     options = _options(sheet, layout, slides, labels)
+    if wanted == ID_START and ID_START not in options:
+        # Too few slides share a start to show where it ends.
+        options[ID_START] = {n: re.sub(r"[\W_][^\W_]*$", "", name) for n, name in slides.items()}
     if wanted:
         header = next((name for name in options if header_key(name) == header_key(wanted)), None)
         if not header:
@@ -168,7 +177,7 @@ def _choose(options: dict[str, Column], problems: list[str]) -> str | None:
         for name, count in counts.items()
         if count > 2 or (count and header_key(name) not in YES_OR_NO)
     ]
-    usable.sort(key=lambda name: (not _is_person(name), name == IN_NAME, counts[name]))
+    usable.sort(key=_preference)
     if not usable:
         return None
     # Among columns that agree, the user's own reads better than a part of the slide's name.
@@ -182,6 +191,12 @@ def _choose(options: dict[str, Column], problems: list[str]) -> str | None:
                 f"{chosen}. Correct them, or name the patients' column with cohort.columns.patient"
             )
     return chosen
+
+
+def _preference(header: str) -> tuple[bool, ...]:
+    """Patients come before cases, a column before part of a slide's name, and ids before names."""
+    key = header_key(header)
+    return not _is_person(header), header == IN_NAME, "name" in key, key != "patient"
 
 
 def _keys(cells: Column) -> Column:

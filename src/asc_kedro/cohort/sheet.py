@@ -112,7 +112,7 @@ def _below_header(path: Path, rows: Rows, keys: set[str]) -> Sheet:
 
 def _comments(rows: Rows) -> set[int]:
     """Find rows such as `# from the archive`. Where most rows begin with #, it is part of an id."""
-    marked = {number: row for number, row in rows.items() if row[0].startswith("#")}
+    marked = {number: row for number, row in rows.items() if row[0].startswith(("#", "```"))}
     if 2 * len(marked) > len(rows):
         return set()
     return {n for n, row in marked.items() if row[0].startswith(("# ", "##")) or not any(row[1:])}

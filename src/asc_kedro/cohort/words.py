@@ -4,15 +4,18 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from asc_kedro.cohort.records import Split
 
 MISSING = re.compile(
-    r"n[/.]?a|nan|nat|null|<na>|n[/.]d|\?+|[-\u2013\u2014_]*|'--|unk|unknown|missing|tbd|pending"
+    r"n[/.]?a|nan|nat|null|<na>|n[/.]d|\?+|[-_]*|'--|unk|unknown|missing|tbd|pending"
     r"|not (available|applicable|reported|evaluated|assessed|known|done|tested)|no data"
     r"|\[(not .*|unknown|discrepancy|pending|completed)\]"
     r"|#(n/a|na|nv|value!|ref!|name\?|div/0!|num!|null!)"
 )
+TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2014\u2212", "''\"\"----")
+"""The curly quotes and dashes that autocorrection puts in."""
 SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), "val"),
@@ -20,9 +23,11 @@ SPLITS: dict[str, Split] = {
 }
 
 
+@lru_cache(4096)
 def word_key(text: str) -> str:
     """Make `Tumor` and `TUMOR.` one word, and `1` and `1.0` another."""
-    return " ".join(_plain(unicodedata.normalize("NFKC", text)).casefold().split()).rstrip(".")
+    plain = _plain(unicodedata.normalize("NFKC", text)).translate(TYPOGRAPHY)
+    return " ".join(plain.casefold().split()).rstrip(".")
 
 
 def is_missing(text: str) -> bool:
