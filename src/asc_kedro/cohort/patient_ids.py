@@ -35,7 +35,9 @@ BARCODE = re.compile(
 )
 """The patient's part of a TCGA, CPTAC or GTEx id."""
 NUMBERED = re.compile(r"(?<![a-z])patient[-_ ]?\d+", re.IGNORECASE)
-FRACTION_OR_DATE = re.compile(r"-?\d*[.,]\d*[1-9]\d*|(\d{4}|\d\d?)[-/.]\d\d?[-/.](\d{4}|\d\d?)([ T].*)?")
+FRACTION_OR_DATE = re.compile(
+    r"-?\d*[.,]\d*[1-9]\d*|(\d{4}|\d\d?)[-/.]\d\d?[-/.](\d{4}|\d\d?)([ T].*)?"
+)
 FEWEST_PATIENTS, MOST_SLIDES_EACH = 5, 12
 MANY = 15
 """More values than a category such as stain or reader usually has."""

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import PurePosixPath
 
 from asc_kedro.cohort.columns import Layout
 from asc_kedro.cohort.patient_ids import (
@@ -154,13 +153,13 @@ def _options(sheet: Sheet, layout: Layout, slides: Column, labels: Column) -> di
     options = {name: sheet.column(index) for index, name in enumerate(sheet.header) if name}
     place = layout.columns.get("path", layout.columns.get("features"))
     paths = {
-        number: PurePosixPath("" if place is None else row[place].replace("\\", "/"))
+        number: ("" if place is None else row[place]).replace("\\", "/").rstrip("/").split("/")
         for number, row in sheet.rows.items()
     }
     options[IN_NAME] = {
-        n: patient_within(name) or patient_within(paths[n].name) for n, name in slides.items()
+        n: patient_within(name) or patient_within(paths[n][-1]) for n, name in slides.items()
     }
-    options[FOLDER] = {n: "/".join(path.parent.parts[-2:]) for n, path in paths.items()}
+    options[FOLDER] = {n: "/".join(parts[-3:-1]) for n, parts in paths.items()}
     if starts := id_starts(slides, labels):
         options[ID_START] = starts
     return options

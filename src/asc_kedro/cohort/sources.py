@@ -1,6 +1,6 @@
 """From a row of the slide table to its files."""
 
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from asc_kedro.cohort.files import FileIndex, beside, stem
 from asc_kedro.cohort.words import word_key
@@ -11,9 +11,8 @@ from asc_kedro.slides.settings import PLAUSIBLE_MPP, Mpp
 
 def slide_id_of(row: dict[str, str]) -> str:
     """Without an id, a slide goes by its file's name."""
-    # A Windows path splits at either kind of slash.
-    file = PureWindowsPath(row.get("path") or row.get("features") or "")
-    return row.get("slide_id") or stem(file.name)
+    file = (row.get("path") or row.get("features") or "").replace("\\", "/")
+    return row.get("slide_id") or stem(file.rstrip("/").rpartition("/")[2])
 
 
 def source_of(row: dict[str, str], table: Path, index: FileIndex, problems: list[str]) -> Source:
