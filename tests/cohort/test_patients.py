@@ -70,6 +70,11 @@ def test_patients_are_known_in_their_other_forms(sixty, columns):
             "patient=who",
             {"columns": {"patient": "nth"}},
         ),
+        (
+            {"slide_id": lambda i: f"s{i}" if i else "TCGA-ZZ-0001-01Z", "UR": patient},
+            "patient=UR",
+            {"columns": {"patient": "UR"}},
+        ),
         ({"who": lambda i: chr(65 + i // 3) * 3}, "patient=who", {"columns": {"patient": "who"}}),
         (
             {"case_id": lambda i: f"S{i}", "UR": patient},

@@ -77,7 +77,9 @@ def find_patients(
             return Patients(unknown)
     else:
         header = _choose(options, problems)
-        certain = (header and _is_person(header)) or all(options[IN_NAME].values())
+        certain = (header in sheet.header and _is_person(header or "")) or all(
+            options[IN_NAME].values()
+        )
         if suspicious and not certain:
             taken = {sheet.header[index] for index in layout.used}
             others = {name: cells for name, cells in options.items() if name not in taken}

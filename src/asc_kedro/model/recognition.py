@@ -30,11 +30,11 @@ class Recognition:
 
     def notes(self, overlap: Overlap) -> list[str]:
         notes = [
-            f"{len(slides):,} {what}, such as {min(slides)}."
+            f"{what}: {len(slides):,}, such as {min(slides)}."
             for slides, what in (
-                (overlap.slides, "slides are ones that the model has seen, or copies of them"),
-                (overlap.of_patients, "slides are new, but of patients that the model has seen"),
-                (overlap.doubtful, "unlabelled slides have the short id of a patient it has seen"),
+                (overlap.slides, "Slides that the model has seen, or copies of them"),
+                (overlap.of_patients, "New slides of patients that the model has seen"),
+                (overlap.doubtful, "Unlabelled slides with the short id of a patient it has seen"),
             )
             if slides
         ]
