@@ -81,7 +81,8 @@ def test_from_python_a_folder_gives_heatmaps_and_flags_a_strange_slide(study, tm
     table, reporting = study
     (folder := tmp_path / "new").mkdir()
     shutil.copy(table.with_name("synthetic_003.tif"), folder / "usual.tif")
-    Image.new("RGB", (200, 200), (250, 170, 0)).save(folder / "strange.tif")
+    grain = np.random.default_rng(0).integers(60, size=(50, 50, 1)).repeat(4, 0).repeat(4, 1)
+    Image.fromarray((grain + np.array([190, 110, 0])).astype(np.uint8)).save(folder / "strange.tif")
     (folder / "broken.svs").write_bytes(b"nothing")
     scores = predict(reporting / "model", folder, tmp_path / "out", mpp=1).set_index("slide_id")
     assert scores["status"].to_dict() == {"broken": "failed", "strange": "ok", "usual": "ok"}

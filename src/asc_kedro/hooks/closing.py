@@ -53,6 +53,12 @@ def _predictions(table: pd.DataFrame) -> list[str]:
     lines = [f"{len(table) - len(failed)} of {len(table)} slides were scored."]
     if len(failed):
         lines += ["These failed:", listing(list(failed["slide_id"] + ": " + failed["reason"]))]
+    if "label" in table and (
+        seen := (table["seen_in_training"].eq(True) & table["label"].ne("")).sum()
+    ):
+        lines += [
+            f"{seen} labelled slides validate nothing: the model has seen them or their patients."
+        ]
     if "unfamiliar" in table and (
         unfamiliar := list(table["slide_id"][table["unfamiliar"].eq(True)])
     ):
@@ -80,7 +86,7 @@ def _performance(
         f"{title}, by {headlines(intervals)['level'].iloc[0]}:",
         *aligned(methods_table(intervals, tables["differences"], more)),
         "final, for each class against the rest:",
-        *aligned([row[:1] + row[2:] for row in class_figures(tables["classes"])]),
+        *aligned(class_figures(tables["classes"])),
     ]
 
 

@@ -18,17 +18,18 @@ from asc_kedro.scoring.records import FINAL, call_rule
 
 MEANINGS = {
     "auc": "How often a positive case outscores a negative one. 0.5 is chance.",
-    "sensitivity": "The share of {positive} cases that are called so.",
-    "specificity": "The share of {negative} cases that are called so.",
-    "ppv": "The share of {positive} calls that are right, at this cohort's prevalence.",
-    "npv": "The share of {negative} calls that are right, at this cohort's prevalence.",
+    "sensitivity": "The share of cases labelled “{positive}” that are called so.",
+    "specificity": "The share of cases labelled “{negative}” that are called so.",
+    "ppv": "The share of “{positive}” calls that are right, at this cohort's prevalence.",
+    "npv": "The share of “{negative}” calls that are right, at this cohort's prevalence.",
     "accuracy": "The share of all calls that are right.",
     "balanced_accuracy": "The accuracy if all classes were equally common. {even:.2f} is chance.",
     "auprc": "The area under the precision-recall curve. {prevalence:.2f} is chance.",
-    "brier": "The probabilities' mean squared error. Always giving the prevalence has {brier:.3f}.",
+    "brier": "The probabilities' mean squared error. {brier:.3f} is chance, and 0 perfect.",
     "calibration_slope": "1 is right. Below it probabilities are too extreme, above it too timid.",
     "calibration_intercept": "0 is right. Below it probabilities are too high, above it too low.",
 }
+OF_SCORES = ("auc", "auprc", "calibration_slope", "calibration_intercept")
 
 Found = dict[tuple[str, str, str], dict[str, Any]]
 """Rows of the intervals by level, site and metric."""
@@ -52,7 +53,8 @@ class Performance:
     rule: str
     thresholds: dict[str, str]
     metrics: Table
-    classes: Table
+    class_calls: Table
+    class_scores: Table
     sites: Table
     figures: dict[str, bytes]
 
@@ -87,12 +89,13 @@ def performance(
         rule=call_rule(task),
         thresholds=dict(zip(task.outputs, map(_span, thresholds), strict=True)),
         metrics=_metrics_table(found, task, shown if patients < slides else shown[:1], prevalence),
-        classes=[
+        class_calls=[
             [row[0], str(count), *row[1:]]
             for row, count in zip(
                 class_figures(classes), [f"{level.title()}s", *counts], strict=True
             )
         ],
+        class_scores=class_figures(classes, OF_SCORES),
         sites=_sites_table(finals, found, level),
         figures={
             "roc": roc_figure(list(results), level),
@@ -102,7 +105,8 @@ def performance(
 
 
 def _span(values: Sequence[float]) -> str:
-    return " to ".join(dict.fromkeys(f"{value:.3f}" for value in (min(values), max(values))))
+    low, high = f"{min(values):.3f}", f"{max(values):.3f}"
+    return low if low == high else f"{low} to {high} over the folds"
 
 
 def _metrics_table(found: Found, task: Task, shown: Sequence[str], prevalence: Floats) -> Table:

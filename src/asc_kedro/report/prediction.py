@@ -29,7 +29,7 @@ SIDE = 1024
 def prediction_table(predictions: Predictions) -> pd.DataFrame:
     """List every slide asked for. One that failed has a reason in place of scores."""
     scores, names = predictions.scores, list(predictions.cohort.rows)
-    table = _final(predictions).table().drop(columns=["method", "fold", "seed", "split"])
+    table = pd.DataFrame(_final(predictions).slide_columns())
     table["novelty"] = [own.novelty for own in scores.values()]
     table["unfamiliar"] = table["novelty"] > FLAG_ABOVE
     table["seen_in_training"] = list(map(predictions.was_seen, scores))

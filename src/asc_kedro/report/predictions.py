@@ -1,5 +1,6 @@
 """Joining every fit's scores to the labels."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -73,21 +74,19 @@ class Scored:
         known = self.labelled()
         if not known.rows:
             return {}
-        columns = (by_class(x, self.task) for x in (known.truth, known.scores, known.predicted))
-        outcomes = Outcomes.of_one_fold(*columns)
-        classes = [outcomes.measure(column) for column in range(len(self.task.classes))]
-        return {name: e.value for name, e in outcomes.summary(classes, self.task.kind).items()}
+        outcomes = Outcomes.of_one_fold(known.truth, known.scores, known.predicted)
+        by_output = [outcomes.measure(column) for column in range(len(self.task.outputs))]
+        summary = outcomes.summary(by_output, self.task.kind)
+        return {name: estimate.value for name, estimate in summary.items()}
 
-    def table(self) -> pd.DataFrame:
+    def slide_columns(self) -> dict[str, object]:
         task = self.task
-        columns = {
-            **self.keys,
+        return {
             "slide_id": [row.slide_id for row in self.rows],
             "patient": [row.patient if self.patients_known else "" for row in self.rows],
             "label": [task.name(row.target) if row.target else "" for row in self.rows],
             **call_columns(self.scores, self.thresholds, task),
         }
-        return pd.DataFrame(columns)
 
 
 def by_class(outputs: NDArray[Any], task: Task) -> NDArray[Any]:
@@ -146,16 +145,20 @@ def even_scores(task: Task) -> Floats:
 
 
 def predictions_table(results: Iterable[Scored]) -> pd.DataFrame:
-    tables = [
-        result.table().assign(
-            site=[row.site or "" for row in result.rows],
-            repeat=result.repeat,
+    columns: dict[str, list[object]] = defaultdict(list)
+    for result in results:
+        fit_columns = {
+            **result.keys,
+            **result.slide_columns(),
+            "site": [row.site or "" for row in result.rows],
+            "repeat": result.repeat,
             **_named("baseline", result.task.outputs, result.baselines),
             **_named("spread", result.task.outputs, result.spreads),
-        )
-        for result in results
-    ]
-    return pd.concat(tables, ignore_index=True)
+        }
+        # One table for each fit would take several times as long.
+        for name, values in fit_columns.items():
+            columns[name] += values if isinstance(values, list) else [values] * len(result.rows)
+    return pd.DataFrame(columns)
 
 
 def metrics_table(
@@ -172,7 +175,9 @@ def metrics_table(
 
 
 def _named(prefix: str, names: Sequence[str], values: Floats | Mask) -> dict[str, object]:
-    return {f"{prefix}_{name}": column for name, column in zip(names, values.T, strict=True)}
+    return {
+        f"{prefix}_{name}": column for name, column in zip(names, values.T.tolist(), strict=True)
+    }
 
 
 def _midway(log_odds: Floats, fold: Fold) -> Floats:

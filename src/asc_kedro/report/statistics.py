@@ -6,7 +6,6 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from asc_kedro.cohort.records import Task
 from asc_kedro.report.pooling import by_method, inflation, levels, pool
 from asc_kedro.report.predictions import Scored
 from asc_kedro.scoring.records import FINAL
@@ -29,14 +28,11 @@ def estimate(results: Sequence[Scored]) -> tuple[pd.DataFrame, pd.DataFrame]:
 
     Every method is measured at every level, and `final` also at each site.
     """
-    rows, aucs = [], dict[str, Estimate]()
+    rows, aucs, shown = [], dict[str, Estimate](), levels(results)
     for method, fits in by_method(results).items():
         for site, part in _sites(fits) if method == FINAL else [("", fits)]:
-            task, widening = part[0].task, inflation(part)
-            for level in levels(fits):
-                outcomes = pool(part, level)
-                patients = outcomes.patients.max() + 1 if part[0].patients_known else None
-                metrics = outcomes.summary(_classes(outcomes, task), task.kind)
+            widening = inflation(part)
+            for level, metrics, patients in _by_level(part, shown):
                 rows += [
                     (method, level, site, *row, patients) for row in _bounded(metrics, widening)
                 ]
@@ -57,9 +53,9 @@ def classes_table(results: Sequence[Scored]) -> pd.DataFrame:
     """Measure each class against the rest, at the headline's level."""
     rows, task, widening = [], results[0].task, inflation(results)
     for method, fits in by_method(results).items():
-        measured = _classes(pool(fits, levels(fits)[0]), task)
-        for name, metrics in zip(task.classes, measured, strict=True):
-            rows += [(method, name, *row) for row in _bounded(metrics, widening)]
+        outcomes = pool(fits, levels(fits)[0])
+        for column, name in enumerate(task.classes):
+            rows += [(method, name, *row) for row in _bounded(_measure(outcomes, column), widening)]
     return pd.DataFrame(rows, columns=["method", "class", *BOUNDED])
 
 
@@ -97,11 +93,23 @@ def _sites(fits: list[Scored]) -> Iterator[tuple[str, list[Scored]]]:
         yield site, [part for part in parts if part.rows]
 
 
-def _classes(outcomes: Outcomes, task: Task) -> list[dict[str, Estimate]]:
-    return [
-        outcomes.measure(column) | outcomes.calibration(column)
-        for column in range(len(task.classes))
-    ]
+def _by_level(
+    fits: list[Scored], shown: tuple[str, ...]
+) -> Iterator[tuple[str, dict[str, Estimate], int | None]]:
+    """Yield each level with its metrics, and the number of patients if they are known."""
+    task, rows = fits[0].task, [row for fit in fits for row in fit.rows]
+    patients, slides = len({row.patient for row in rows}), len({row.slide_id for row in rows})
+    metrics: dict[str, Estimate] = {}
+    for level in shown:
+        if not metrics or patients < slides:
+            outcomes = pool(fits, level)
+            by_output = [_measure(outcomes, task.classes.index(name)) for name in task.outputs]
+            metrics = outcomes.summary(by_output, task.kind)
+        yield level, metrics, patients if fits[0].patients_known else None
+
+
+def _measure(outcomes: Outcomes, column: int) -> dict[str, Estimate]:
+    return outcomes.measure(column) | outcomes.calibration(column)
 
 
 def _bounded(

@@ -31,7 +31,9 @@ NAMES = {
     "calibration_slope": "calibration slope",
     "calibration_intercept": "calibration intercept",
 }
-OF_ONE_CLASS = ("sensitivity", "specificity", "ppv", "npv")
+OF_CALLS = ("sensitivity", "specificity", "ppv", "npv")
+OF_ONE_CLASS = (*OF_CALLS, "calibration_intercept")
+"""The metrics that are never averaged over classes."""
 
 
 def metric_name(metric: str, over_classes: bool = False) -> str:
@@ -48,10 +50,9 @@ def with_interval(row: Mapping[str, Any] | None, sign: str = "") -> str:
     )
 
 
-def class_figures(classes: pd.DataFrame) -> Table:
-    """Give `final`'s main figures for each class against the rest."""
+def class_figures(classes: pd.DataFrame, metrics: Sequence[str] = OF_CALLS) -> Table:
+    """Give `final`'s figures for each class against the rest."""
     found = classes[classes["method"] == FINAL].set_index(["class", "metric"]).to_dict("index")
-    metrics = ("auc", *OF_ONE_CLASS)
     rows = [
         [name, *(with_interval(found.get((name, m))) for m in metrics)]
         for name in classes["class"].unique()
@@ -97,7 +98,7 @@ def methods_table(
 def seed_deviations(results: Sequence[Scored]) -> dict[str, float]:
     """Give the standard deviation of the headline's AUC, for each method that has several seeds."""
     task, level, deviations = results[0].task, levels(results)[0], {}
-    columns = range(len(task.classes))[-len(task.outputs) :]
+    columns = list(map(task.classes.index, task.outputs))
     for method, fits in by_method(results).items():
         seeds = sorted({fit.seed for fit in fits})
         pools = [pool([fit for fit in fits if fit.seed == seed], level) for seed in seeds]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
 from asc_kedro.runtime.arrays import Floats, Mask
 
@@ -45,6 +44,8 @@ class Estimate:
         """
         value = self.value
         if not self.is_share:
+            from scipy.special import stdtrit
+
             half = stdtrit(max(1, self.size - 1), 0.975) * np.sqrt(inflation * self.variance)
             return Interval(value, float(value - half), float(value + half))
         spread = value * (1 - value)
@@ -70,7 +71,7 @@ def class_mean(estimates: Sequence[Estimate], disjoint: bool = False) -> Estimat
     """
     harmonic_size = len(estimates) / max(1e-12, sum(1 / estimate.size for estimate in estimates))
     return Estimate(
-        value=float(np.mean([estimate.value for estimate in estimates])),
+        value=sum(estimate.value for estimate in estimates) / len(estimates),
         influence=np.mean([estimate.influence for estimate in estimates], axis=0),
         size=float(harmonic_size * max(1, len(estimates) / (1 if disjoint else 2))),
         is_share=estimates[0].is_share,

@@ -27,9 +27,9 @@ def precision_above(truth: Mask, score: Floats) -> Floats:
     cohorts. Tied scores get the mean over every order that they could take.
     """
     order = np.argsort(-score)
-    _, starts, sizes = np.unique(-score[order], return_index=True, return_counts=True)
-    tie = np.repeat(np.arange(len(sizes)), sizes)
-    tied_positives = np.bincount(tie, truth[order])
+    tie = np.append(0, (score[order[1:]] != score[order[:-1]]).cumsum())
+    sizes, tied_positives = np.bincount(tie), np.bincount(tie, truth[order])
+    starts = sizes.cumsum() - sizes
     # For a positive at each rank: the positives above its tie, and those expected before it within.
     ranks, higher = np.arange(len(score)), tied_positives.cumsum() - tied_positives
     density = (tied_positives - 1) / (sizes - 1).clip(1)

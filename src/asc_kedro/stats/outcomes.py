@@ -11,8 +11,8 @@ from asc_kedro.stats.calibration import calibration_intercept, calibration_slope
 from asc_kedro.stats.intervals import Estimate, class_mean
 from asc_kedro.stats.metrics import precision_above, share_beaten
 
-AVERAGED = ("auc", "auprc", "f1", "brier", "calibration_slope", "calibration_intercept")
-"""The metrics whose mean over classes has a meaning. Sensitivity and its like are one class's."""
+AVERAGED = ("auc", "auprc", "f1", "brier", "calibration_slope")
+"""The metrics whose mean over classes has a meaning. Intercepts, for one, would cancel."""
 
 
 class Comparison(NamedTuple):
@@ -58,17 +58,17 @@ class Outcomes:
         """Rank within each fold, which weighs by its cases. A fold that lacks a side borrows it."""
         truth = self.truth[:, column]
         for rows in _rows_by(self.passes):
-            positives, negatives = rows[truth[rows]], rows[~truth[rows]]
+            sides = positives, negatives = rows[truth[rows]], rows[~truth[rows]]
             if not len(positives) or not len(negatives):
                 continue
-            have_both = np.intersect1d(self.folds[positives], self.folds[negatives])
-            mixed = np.isin(self.folds, have_both)
-            for fold in have_both:
-                sides = [side[self.folds[side] == fold] for side in (positives, negatives)]
-                yield Comparison(sides[0], sides[1], sum(map(len, sides)) / len(truth))
-            if len(lone := positives[~mixed[positives]]):
+            counts = [np.bincount(self.folds[s], minlength=self.folds.max() + 1) for s in sides]
+            has_both = counts[0] * counts[1] > 0
+            for fold in np.flatnonzero(has_both):
+                within = [side[self.folds[side] == fold] for side in sides]
+                yield Comparison(within[0], within[1], sum(map(len, within)) / len(truth))
+            if len(lone := positives[~has_both[self.folds[positives]]]):
                 yield Comparison(lone, negatives, len(lone) / len(truth))
-            if len(lone := negatives[~mixed[negatives]]):
+            if len(lone := negatives[~has_both[self.folds[negatives]]]):
                 yield Comparison(positives, lone, len(lone) / len(truth))
 
     def auc(self, column: int) -> Estimate:
@@ -131,41 +131,41 @@ class Outcomes:
             for name, (value, pulls) in found.items()
         }
 
-    def summary(self, by_class: list[dict[str, Estimate]], kind: str) -> dict[str, Estimate]:
-        """Sum up a task of this kind, given each class's metrics. A binary one's second is positive."""
+    def summary(self, by_output: list[dict[str, Estimate]], kind: str) -> dict[str, Estimate]:
+        """Sum up a task of this kind, given each output's metrics."""
         overall = (
-            by_class[-1]
+            by_output[0]
             if kind == "binary"
             else {
-                name: class_mean([metrics[name] for metrics in by_class])
+                name: class_mean([metrics[name] for metrics in by_output])
                 for name in AVERAGED
-                if name in by_class[0]
+                if name in by_output[0]
             }
         )
         right = self.truth == self.predicted
-        recalls = ("sensitivity", "specificity") if kind == "multilabel" else ("sensitivity",)
+        recalls = ("sensitivity",) if kind == "multiclass" else ("sensitivity", "specificity")
         return overall | {
             "accuracy": self._mean(
                 right.mean(1) if kind == "multilabel" else right.all(1), np.ones(len(right))
             ),
             "balanced_accuracy": class_mean(
-                [metrics[name] for metrics in by_class for name in recalls], disjoint=True
+                [metrics[name] for metrics in by_output for name in recalls], disjoint=True
             ),
         }
 
     def _mean(self, values: Floats | Mask, weights: Floats | Mask) -> Estimate:
-        if not weights.any():
+        """Take a weighted mean of the rows' values, which lie between 0 and 1."""
+        if not (total := weights.sum()):
             return Estimate(float("nan"), np.zeros(self.patients.max() + 1), 1)
-        shares = weights / weights.sum()
-        value = float(min(1, np.average(values, weights=weights)))
-        influence = self._by_patient(shares * (values - value))
+        shares, value = weights / total, min(1.0, float((values * weights).sum() / total))
+        pulls = shares * (values - value)
         # If all rows agree, nothing shows that a patient's slides can differ: they count as one.
-        units = self.cases if np.ptp(1.0 * values[shares > 0]) else self.patients
-        return Estimate(value, influence, 1 / np.square(np.bincount(units, shares)).sum())
+        units = np.bincount(self.cases if pulls @ pulls > 1e-24 else self.patients, shares)
+        return Estimate(value, self._by_patient(pulls), 1 / float(units @ units))
 
     def _by_patient(self, influences: Floats) -> Floats:
         return np.bincount(self.patients, influences).astype(float)
 
 
 def _rows_by(keys: Integers) -> list[Integers]:
-    return [np.flatnonzero(keys == key) for key in np.unique(keys)]
+    return [np.flatnonzero(keys == key) for key in range(keys.max() + 1)]

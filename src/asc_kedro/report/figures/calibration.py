@@ -20,7 +20,6 @@ def calibration_figure(outcomes: Outcomes, task: Task) -> Figure:
     labels = task.outputs[:MAX_LABELS] if task.kind == "multilabel" else ()
     figure, (curve, *tables) = panels(1 + max(1, len(labels)), (3.3, 3.1) if labels else (4.2, 3.6))
     cases = len(np.unique(outcomes.cases))
-    curve.plot([0, 1], [0, 1], color=FAINT, linestyle="--")
     lines = {}
     for name, colour in colours(task.outputs[:MAX_LABELS]).items():
         column = task.classes.index(name)
@@ -28,6 +27,9 @@ def calibration_figure(outcomes: Outcomes, task: Task) -> Figure:
         groups = np.array_split(np.argsort(scores[:, column]), count)
         means = ([values[rows, column].mean() for rows in groups] for values in (scores, truth))
         (lines[name[:18]],) = curve.plot(*means, "o-", color=colour)
+    # A rare class's probabilities would crowd into one corner of the unit square.
+    reach = max(curve.dataLim.x1, curve.dataLim.y1)
+    curve.plot([0, reach], [0, reach], color=FAINT, linestyle="--", zorder=1)
     curve.legend(lines.values(), lines.keys())
     curve.set(
         title="Calibration", xlabel="Predicted probability", ylabel="Observed share", aspect="equal"
