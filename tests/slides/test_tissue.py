@@ -153,6 +153,16 @@ def test_real_pale_tissue_is_kept_without_the_coverslips_edge_and_a_streak(runti
     assert all(y > 6 and x > 33 for x, y in kept) and not {(57, 17), (76, 17)} & kept
 
 
+@needs_shared
+@pytest.mark.parametrize(("turn", "blur"), [("grey", 0.7), ("faint", 1.0)])
+def test_real_tissue_is_kept_where_the_scan_is_out_of_focus(turn, blur):
+    slide = open_slide(SHARED / "slides/cmu-1-small-region.svs")
+    overview = read_overview(slide, slide.grid(128, 128, 0.5))[0]
+    soft = cv2.GaussianBlur(turned(overview, turn), (0, 0), blur)
+    ours, expected = (tissue_share(pixels) >= 0.25 for pixels in (soft, overview))
+    assert (ours & expected).sum() > 0.85 * (ours | expected).sum()
+
+
 @pytest.fixture(scope="module")
 def mosaic():
     slides = {path.stem: open_slide(path) for path in (SHARED / "lymph-mosaic/slides").iterdir()}

@@ -15,6 +15,8 @@ LEAST_DETAIL = 1.2
 """In grey levels. Glass that is noisier than a third of this raises it."""
 WIDE = 13
 """Texture alone makes tissue only over a square of this side. Dust and bubbles are smaller."""
+BROAD = 25
+"""Over a square of this side, strong detail of almost any kind makes tissue."""
 REACH = 16
 """How far from such a square any texture counts as tissue, in pixels."""
 BLACK = 45
@@ -40,18 +42,22 @@ def mark_pixels(pixels: Pixels, glass: Glass) -> Marks:
     # Ink is often mottled, but less than tissue of so strong a colour is.
     rough, strong = texture.detail > 4 * least, colours.vivid | (shade < BLACK)
     detailed = rough | ((texture.detail > least) & ~strong)
-    sharp = ((detailed & texture.sharp & (shade >= BLACK)) | (rough & colours.stained)).view("u1")
+    lit = detailed & (shade >= BLACK)
+    sharp = ((lit & texture.sharp) | (rough & colours.stained)).view("u1")
     grainy = sharp & ~texture.aligned
-    # Parallel fibres are told from the lines of a coverslip's edge by their breadth.
-    wide = opened(closed(grainy, 3), WIDE) | opened(closed(sharp, 3), 2 * WIDE - 1)
+    # Breadth tells parallel fibres from a coverslip's edge, and tissue out of focus from a rim.
+    solid = lit & (shade < glass.grey - 12) & (texture.detail > 1.5 * least)
+    broad = opened(closed(solid & (sharp | ~texture.aligned), 5), BROAD)
+    wide = opened(closed(grainy, 3), WIDE) | broad
     # Texture reaches a little beyond tissue, where glass is among the brightest pixels around it.
     brightest, darkest = grown(grey, 7), ~grown(~grey, 7)
     shaded = brightest - grey > np.maximum(3, (brightest - darkest) // 5)
-    textured = grown(wide, 2 * REACH + 1) & grown(sharp, 5)
+    textured = grown(wide, 2 * REACH + 1) & grown(sharp | broad, 5)
     by_texture = textured & (colours.absorbing & detailed & shaded)
     by_both = grown(opened(grainy, 7), 9) & (colours.stained & detailed & shaded)
-    by_colour = colours.stained & ~colours.inky & (colours.purple | (colours.purplish & detailed))
     dim, trace = shade < glass.grey, texture.detail > max(LEAST_DETAIL / 4, 2 * glass.detail)
+    faded = colours.purplish & (detailed | (trace & ~strong))
+    by_colour = colours.stained & ~colours.inky & (colours.purple | faded)
     return Marks(
         tissue=(by_texture | by_both | by_colour).view("u1"),
         grainy=wide,
