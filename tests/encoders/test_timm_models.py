@@ -1,6 +1,7 @@
 import pytest
 import timm
 import torch
+from safetensors.torch import load_file, save_file
 from timm.models import save_for_hf
 
 from asc_kedro.runtime.errors import UserError
@@ -29,6 +30,16 @@ def test_embeddings_match_timms_own_transform(
         tmp_path, name, arguments, crop_pct=crop_pct, interpolation=interpolation
     )
     assert_same(embed(runtime, model), network(inputs))
+
+
+def test_a_folder_that_lacks_some_weights_is_refused(runtime, tmp_path):
+    save_for_hf(timm.create_model("test_resnet"), tmp_path / "model", safe_serialization=True)
+    model, file = f"local-dir:{tmp_path / 'model'}", tmp_path / "model/model.safetensors"
+    weights = {key: weight.clone() for key, weight in load_file(file).items()}
+    assert torch.equal(load(runtime, model).network.conv1[0].weight, weights.pop("conv1.0.weight"))
+    save_file(weights, file)
+    with pytest.raises(UserError, match=r"conv1\.0\.weight"):
+        load(runtime, model)
 
 
 def test_another_input_size_takes_the_whole_tile(runtime, tmp_path):

@@ -14,10 +14,18 @@ from torch import Tensor, nn
 from asc_kedro.encoders.libraries import Reading, as_tokens
 from asc_kedro.encoders.pathology import Card, cards
 from asc_kedro.encoders.records import Architecture
-from asc_kedro.encoders.sources import has_files
+from asc_kedro.encoders.sources import LOCAL, has_files
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.errors import UserError
 
+CHECKPOINTS = (
+    "model.safetensors",
+    "pytorch_model.bin",
+    "*.safetensors",
+    "*.pth",
+    "*.pth.tar",
+    "*.bin",
+)
 FIRST_STAGE_STRIDE = 4
 """Feature maps finer than this belong to a network's stem, which is not counted as a stage."""
 CAST_BLOCKS = 12
@@ -77,12 +85,8 @@ def download(architecture: Architecture, card: Card, pretrained: bool) -> tuple[
     arguments = dict(architecture.arguments)
     if "img_size" in arguments:
         arguments["img_size"] = architecture.input_size
-    if card.weights and pretrained:
-        # Left to drop a classifier itself, timm would also pass over every other stray weight.
-        head = timm.get_pretrained_cfg_value(architecture.name, "classifier")
-        checkpoint = read_checkpoint(card.weights)
-        kept = {key: weight for key, weight in checkpoint.items() if not key.startswith(head)}
-        overlay = {"state_dict": kept, "num_classes": 0}
+    if pretrained and (card.weights or card.model.startswith(LOCAL)):
+        overlay = {"state_dict": _local_weights(card, architecture.name), "num_classes": 0}
         network = create(architecture.name, arguments | {"pretrained_cfg_overlay": overlay}, True)
     else:
         network = create(card.model, arguments, pretrained)
@@ -150,6 +154,18 @@ def read_checkpoint(path: Path, part: str = "backbone.") -> dict[str, Tensor]:
     saved = next((saved[key] for key in ("teacher", "state_dict", "model") if key in saved), saved)
     named = {key.removeprefix("module."): weight for key, weight in saved.items()}
     return {key.removeprefix(part): named[key] for key in named if key.startswith(part)} or named
+
+
+def _local_weights(card: Card, name: str) -> dict[str, Tensor]:
+    """Read the weights, less any classifier. Left to drop that itself, timm would let any others be missing."""
+    files = [file for kind in CHECKPOINTS for file in card.local_files() if file.match(kind)]
+    if not (path := card.weights or next(iter(files), None)):
+        raise FileNotFoundError("its folder has no weights, such as model.safetensors")
+    heads = timm.get_pretrained_cfg_value(name, "classifier") or ()
+    dropped = tuple(f"{head}." for head in ([heads] if isinstance(heads, str) else heads))
+    return {
+        key: value for key, value in read_checkpoint(path).items() if not key.startswith(dropped)
+    }
 
 
 def _known(name: str) -> str:
