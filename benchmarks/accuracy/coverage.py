@@ -16,11 +16,11 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
-from asc_kedro.report.pooling import by_method, pool
-from asc_kedro.report.predictions import Scored
-from asc_kedro.report.statistics import estimate, headlines
+from asc_kedro.evaluation.estimates import estimate, headlines
+from asc_kedro.evaluation.pooling import by_method, pool
+from asc_kedro.evaluation.scored import Scored
 from asc_kedro.runtime.arrays import Floats, Integers, Mask
-from asc_kedro.scoring.records import FINAL, to_scores
+from asc_kedro.scoring.records import FINAL
 from asc_kedro.stats.metrics import auc
 from benchmarks.accuracy.simulation import DESIGNS, SIGNAL, Design, Study, run_study
 
@@ -42,7 +42,7 @@ def _on_new_patients(study: Study, level: str) -> dict[str, list[tuple[Scored, I
     scored = defaultdict(list)
     for result in study.results:
         new, model = samples[result.fold], study.models[result.fold][result.method]
-        scores = pd.DataFrame(to_scores(model(new.features)[:, None], result.task))
+        scores = pd.DataFrame(result.task.scores(model(new.features)[:, None]))
         cases = new.patients if level == "patient" else np.arange(len(scores))
         labels = new.labels[np.unique(cases, return_index=True)[1]]
         scored[result.method].append((result, labels, scores.groupby(cases).mean().to_numpy()))
@@ -93,7 +93,7 @@ def _intercept(truth: Mask, logits: Floats) -> float:
 
 def _chance(finals: list[Scored], level: str) -> dict[str, float]:
     """Give what calls and scores that know nothing reach on these cases, calling each class as often."""
-    outcomes = pool(finals, level)
+    outcomes = finals[0].task.outcomes(pool(finals, level))
     outputs = slice(-len(finals[0].task.outputs), None)
     shares, called = outcomes.truth.mean(0), outcomes.predicted.mean(0)
     prevalence, positive = shares[outputs], called[outputs]

@@ -10,11 +10,10 @@ import numpy as np
 from asc_kedro.cohort.folds import plan_folds
 from asc_kedro.cohort.records import Cohort, Fold, Folds, Row, Task
 from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.evaluation.scored import Scored, join, reported
 from asc_kedro.model.blend import fit_blend
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.model.stage import final_thresholds
-from asc_kedro.report.predictions import Scored, join
-from asc_kedro.report.statistics import reported
 from asc_kedro.runtime.arrays import Floats, Integers
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.scoring.records import FINAL, Fit

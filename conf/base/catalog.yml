@@ -138,6 +138,11 @@ fits:
   filepath: data/07_model_output/${globals:study}/fits.json
   metadata: {kedro-viz: {layer: model_output}}
 
+scored:
+  type: MemoryDataset
+  copy_mode: assign
+  metadata: {kedro-viz: {layer: model_output}}
+
 predictions:
   <<: *table
   filepath: data/07_model_output/${globals:study}/predictions.parquet

@@ -5,9 +5,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from asc_kedro.cohort.records import Task
+from asc_kedro.evaluation.scored import join
+from asc_kedro.evaluation.tables import metrics_table
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.mil.stage import fit_mil
-from asc_kedro.report.predictions import join, metrics_table
 from asc_kedro.runtime.runner import Runtime, stop_workers
 from asc_kedro.runtime.workers import load
 from tests.support import BINARY, planted_study, store_bag

@@ -4,6 +4,8 @@ import pytest
 from asc_kedro.cohort.folds import plan_folds
 from asc_kedro.cohort.records import Fold, Pair, Task
 from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.evaluation.scored import join
+from asc_kedro.evaluation.tables import metrics_table
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.stage import fit_inc
 from asc_kedro.mil.settings import MilSettings
@@ -13,8 +15,7 @@ from asc_kedro.model.novelty import FLAG_ABOVE, Reference
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.model.shares import shares_of
 from asc_kedro.model.stage import fit_final
-from asc_kedro.report.predictions import join, metrics_table
-from asc_kedro.scoring.records import gather, to_scores
+from asc_kedro.scoring.records import gather
 from asc_kedro.stats.calibration import sigmoid
 from asc_kedro.stats.metrics import auc
 from tests.support import BINARY, make_cohort, planted_study
@@ -78,7 +79,7 @@ def test_three_unequal_classes_get_their_shares_as_mean_scores():
     truth = np.eye(3, dtype=bool)[np.repeat([0, 1, 2], [80, 12, 8])]
     parts = {"a": [np.random.default_rng(0).normal(size=truth.shape) + truth]}
     logits = fit_blend(parts, {"a": 1}, fold_of(truth, task))(parts)
-    assert to_scores(logits[:, None], task).mean(0) == pytest.approx([0.8, 0.12, 0.08], abs=1e-4)
+    assert task.scores(logits[:, None]).mean(0) == pytest.approx([0.8, 0.12, 0.08], abs=1e-4)
 
 
 def everything(folds, bags, runtime, **final):

@@ -9,12 +9,15 @@ from sklearn import metrics as oracle
 from asc_kedro.stats.loss import balanced_loss
 from asc_kedro.stats.metrics import auc, precision_above, roc_curve
 from asc_kedro.stats.outcomes import Outcomes
+from asc_kedro.tasks import Task
 
 
 def summary(truth, score, predicted, kind):
     outcomes = Outcomes.of_one_fold(truth, score, predicted)
     by_class = [outcomes.measure(column) for column in range(truth.shape[1])]
-    return by_class, {name: e.value for name, e in outcomes.summary(by_class, kind).items()}
+    return by_class, {
+        name: e.value for name, e in Task(kind=kind).summary(outcomes, by_class).items()
+    }
 
 
 @given(st.integers(0, 10_000), st.integers(1, 3))

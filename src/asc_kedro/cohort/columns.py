@@ -9,6 +9,7 @@ from asc_kedro.cohort.records import Task
 from asc_kedro.cohort.settings import NO_COLUMN, Columns
 from asc_kedro.cohort.sheet import Sheet, header_key, unnamed
 from asc_kedro.cohort.words import SPLITS, given, is_missing, word_key
+from asc_kedro.tasks import Multilabel
 
 SLIDE_ROLES = ("slide_id", "path", "features")
 SLIDE_HEADERS = ("filename", "slide", "slide_name", "slide_filename")
@@ -44,11 +45,11 @@ def columns_present(sheet: Sheet, renamed: Columns, task: Task) -> Columns:
 
     New slides are all scored alike, so they have neither a split nor folds.
     """
-    if task.kind == "multilabel":
+    if isinstance(task, Multilabel):
         renamed = renamed.model_copy(update={"label": task.classes})
     kept = {role: name for role, name in renamed if all(map(sheet.find, _names(role, renamed)))}
     kept |= {role: name for role, name in renamed if name == NO_COLUMN}
-    if task.kind != "multilabel" and not kept.get("label") and not sheet.find("label"):
+    if not isinstance(task, Multilabel) and not kept.get("label") and not sheet.find("label"):
         # 0 and 1, or yes and no, could be the answers to any other question.
         telling = not set(map(class_key, task.classes)) <= {*ABSENT, *PRESENT, *"23456789"}
         holding = columns_of_classes(sheet, task)

@@ -17,24 +17,9 @@ def describe(cohort: Cohort) -> str:
         )
         lines.append(f"Columns: {', '.join(used)}")
     if any(row.target for row in rows):
-        lines.append(_classes(cohort))
+        lines.append(cohort.task.describe([row.target for row in rows if row.target]))
     for heading, values in (("Split", [r.split for r in rows]), ("Sites", [r.site for r in rows])):
         if counts := Counter(filter(None, values)):
             sizes = ", ".join(f"{name} {count:,}" for name, count in counts.most_common())
             lines.append(f"{heading}: {sizes if len(counts) <= 6 else len(counts)}")
     return "\n  ".join([*lines, *cohort.notes])
-
-
-def _classes(cohort: Cohort) -> str:
-    task, targets = cohort.task, [row.target for row in cohort.rows.values() if row.target]
-    if task.kind == "multilabel":
-        counts = [sum(flags) for flags in zip(*targets, strict=True)]
-    else:
-        names = Counter(map(task.name, targets))
-        counts = [names[name] for name in task.classes]
-    sizes = ", ".join(f"{name} ({n:,})" for name, n in zip(task.classes, counts, strict=True))
-    if task.kind == "binary":
-        return f"Classes: {sizes}; {task.classes[1]} is positive"
-    if task.kind == "multilabel":
-        return f"Labels, each present or not: {sizes}"
-    return f"Classes: {sizes}; {'neither' if len(counts) == 2 else 'none'} is positive"

@@ -39,7 +39,7 @@ def plan_folds(cohort: Cohort, settings: CohortSettings, without: Collection[str
         _fold(side, cohort.task, unlabelled if side is shipped else (), settings.seed)
         for side in sides
     ]
-    if problems := [problem for fold in folds if (problem := _missing_class(fold))]:
+    if problems := [problem for fold in folds if (problem := _lack(fold))]:
         raise UserError(
             f"{cohort.name} has too few patients of some class for {design}:\n{listing(problems)}\n"
             "Label more slides, merge or blank rare classes, or change the split."
@@ -61,14 +61,14 @@ def budget_folds(cohort: Cohort, folds: Folds, settings: BudgetSettings) -> Fold
         train, test, check = (
             [cohort.rows[s] for s in own] for own in (fold.train, fold.test, fold.check)
         )
-        drawn = draw(train, budget, np.random.default_rng(index))
+        drawn = draw(train, cohort.task, budget, np.random.default_rng(index))
         own = _fold(
             _Sides(f"{fold.name}/{budget}-{index}", drawn, test, others(check, train)),
             cohort.task,
             (),
             index,
         )
-        if budget <= len(train) and not _missing_class(own):
+        if budget <= len(train) and not _lack(own):
             annotations = {
                 slide: entry for slide, entry in fold.annotations.items() if slide in own.targets
             }
@@ -114,7 +114,7 @@ def _outer(rows: list[Row], settings: CohortSettings, cohort: Cohort) -> tuple[l
             "cohort.columns.split=none has a split ignored."
         )
     if settings.train_slides:
-        return _draws(given, settings.train_slides, settings)
+        return _draws(given, cohort.task, settings.train_slides, settings)
     if settings.draws > 1:
         raise UserError("cohort.draws repeats a label budget. Set cohort.train_slides too.")
     if has_split:
@@ -143,7 +143,9 @@ def _test_sides(
     tests = [
         test
         for repeat in range(settings.repeats)
-        for test in partition(rows, settings.folds, np.random.default_rng([settings.seed, repeat]))
+        for test in partition(
+            rows, cohort.task, settings.folds, np.random.default_rng([settings.seed, repeat])
+        )
     ]
     repeated = f", repeated {settings.repeats} times" if settings.repeats > 1 else ""
     design = f"{settings.folds}-fold cross-validation by {unit}{repeated}"
@@ -155,7 +157,9 @@ def _by_column(rows: list[Row], column: str) -> dict[str, list[Row]]:
     return dict(sorted((getattr(group[0], column), group) for group in alike))
 
 
-def _draws(given: _Sides, budget: int, settings: CohortSettings) -> tuple[list[_Sides], str]:
+def _draws(
+    given: _Sides, task: Task, budget: int, settings: CohortSettings
+) -> tuple[list[_Sides], str]:
     if budget > len(given.train) - (not given.test):
         raise UserError(
             f"cohort.train_slides is {budget}, but there are {len(given.train)} slides to draw "
@@ -163,7 +167,7 @@ def _draws(given: _Sides, budget: int, settings: CohortSettings) -> tuple[list[_
         )
     sides = []
     for index in range(settings.draws):
-        train = draw(given.train, budget, np.random.default_rng([settings.seed, index]))
+        train = draw(given.train, task, budget, np.random.default_rng([settings.seed, index]))
         sides.append(_Sides(str(index), train, given.test or others(given.train, train), given.val))
     draws = "one draw" if settings.draws == 1 else f"{settings.draws} draws"
     return sides, f"{draws} of {budget} training slides"
@@ -175,7 +179,7 @@ def _fold(sides: _Sides, task: Task, unlabelled: tuple[str, ...], seed: int) -> 
         name=sides.name,
         task=task,
         train=ids(sides.train),
-        pairs=plan_pairs(sides.train, sides.val, np.random.default_rng(seed)),
+        pairs=plan_pairs(sides.train, sides.val, task, np.random.default_rng(seed)),
         test=ids(sides.test),
         unlabelled=unlabelled,
         targets={row.slide_id: row.target for row in known if row.target},
@@ -183,14 +187,10 @@ def _fold(sides: _Sides, task: Task, unlabelled: tuple[str, ...], seed: int) -> 
     )
 
 
-def _missing_class(fold: Fold) -> str | None:
+def _lack(fold: Fold) -> str | None:
     needs = [("training slides", fold.train), ("validation slides", fold.check)]
     needs += [("slides that an inner fold fits on", pair.fit) for pair in fold.pairs]
     for what, slides in needs:
-        for output, name in enumerate(fold.task.outputs):
-            values = {fold.targets[slide][output] for slide in slides}
-            if 1 not in values:
-                return f"fold {fold.name}: none of the {what} is {name}"
-            if 0 not in values:
-                return f"fold {fold.name}: all of the {what} are {name}"
+        if lack := fold.task.lack(fold.targets_of(slides), what):
+            return f"fold {fold.name}: {lack}"
     return None

@@ -7,6 +7,7 @@ from asc_kedro.cohort.classes import ABSENT, PRESENT, class_key, matching, posit
 from asc_kedro.cohort.records import Target, Task
 from asc_kedro.cohort.sheet import Column, Rows
 from asc_kedro.cohort.words import is_missing, spellings
+from asc_kedro.tasks import Binary, Multiclass, Multilabel
 
 MAX_CLASSES = 100
 MAX_WHOLE_NUMBERS, MAX_FRACTIONS = 10, 4
@@ -37,14 +38,14 @@ def single_label(
     else:
         task = _task(names, positive, problems)
         return task, _targets(task, cells, "cohort.classes", problems)
-    return Task(kind="multiclass", classes=()), {}
+    return Multiclass(), {}
 
 
 def multi_label(names: list[str], cells: Rows, problems: list[str]) -> Labelled:
     """Read several label columns, each saying whether its label is present."""
     flags = {number: [class_key(cell) for cell in row] for number, row in cells.items()}
     known = set(ABSENT + PRESENT) - (set() if any("+" in row for row in flags.values()) else {"-"})
-    targets = {}
+    targets: dict[int, Target] = {}
     for number, row in cells.items():
         if known.isdisjoint(flags[number]) and all(map(is_missing, row)):
             continue
@@ -54,7 +55,7 @@ def multi_label(names: list[str], cells: Rows, problems: list[str]) -> Labelled:
             if key not in known
         ]
         targets[number] = tuple(int(key in PRESENT) for key in flags[number])
-    return Task(kind="multilabel", classes=tuple(names)), targets
+    return Multilabel(classes=tuple(names)), targets
 
 
 def known_labels(
@@ -64,10 +65,10 @@ def known_labels(
     if not names:
         return {}
     wanted, found = (list(map(class_key, words)) for words in (task.classes, names))
-    if task.kind != "multilabel" and len(names) == 1:
+    if not isinstance(task, Multilabel) and len(names) == 1:
         column = {number: row[0] for number, row in cells.items()}
         return _targets(task, column, "the model's classes", problems)
-    if task.kind != "multilabel" or sorted(found) != sorted(wanted):
+    if not isinstance(task, Multilabel) or sorted(found) != sorted(wanted):
         problems.append(f"the label columns must be the model's: {', '.join(task.classes)}")
         return {}
     targets = multi_label(names, cells, problems)[1]
@@ -102,7 +103,7 @@ def _task(names: dict[str, str], positive: str | None, problems: list[str]) -> T
         shown = ", ".join(list(names.values())[:10])
         problems.append(f"cohort.positive, {positive}, must be one of two classes: {shown}")
     classes = tuple(names[key] for key in sorted(names, key=lambda key: key == chosen))
-    return Task(kind="binary" if chosen else "multiclass", classes=classes)
+    return Binary(classes=classes) if chosen else Multiclass(classes=classes)
 
 
 def _targets(task: Task, cells: Column, source: str, problems: list[str]) -> dict[int, Target]:
@@ -113,7 +114,7 @@ def _targets(task: Task, cells: Column, source: str, problems: list[str]) -> dic
     if len(meanings) == 2 and all(sides):
         for words, (key,) in zip((ABSENT, PRESENT), sides, strict=True):
             meanings |= {w: meanings[key] for w in words if w != "-" or "+" in keys.values()}
-    targets = {}
+    targets: dict[int, Target] = {}
     for number, cell in cells.items():
         if name := meanings.get(keys[cell]):
             targets[number] = tuple(int(name == output) for output in task.outputs)

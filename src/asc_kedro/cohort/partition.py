@@ -6,13 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from asc_kedro.cohort.records import Row, groups
+from asc_kedro.tasks import Target, Task
 
 Patient = list[Row]
 
 
-def partition(rows: Sequence[Row], parts: int, rng: np.random.Generator) -> list[list[Row]]:
-    """Deal patients out like cards, class by class and site by site."""
-    patients = _by_stratum(rows, rng)
+def partition(
+    rows: Sequence[Row], task: Task, parts: int, rng: np.random.Generator
+) -> list[list[Row]]:
+    """Deal patients out like cards, stratum by stratum and site by site."""
+    patients = [patient for stratum in _strata(rows, task, rng) for patient in stratum]
     return [[row for slides in patients[part::parts] for row in slides] for part in range(parts)]
 
 
@@ -28,12 +31,10 @@ def partition_sites(rows: Sequence[Row], parts: int) -> list[list[Row]]:
     return sorted(filter(None, gathered), key=len)
 
 
-def draw(rows: Sequence[Row], count: int, rng: np.random.Generator) -> list[Row]:
-    """Draw whole patients, up to `count` slides, with classes and sites in proportion."""
+def draw(rows: Sequence[Row], task: Task, count: int, rng: np.random.Generator) -> list[Row]:
+    """Draw whole patients, up to `count` slides, with strata and sites in proportion."""
     places = []
-    patients = _by_stratum(rows, rng)
-    for target in sorted({_stratum(patient)[0] for patient in patients}):
-        alike = [patient for patient in patients if _stratum(patient)[0] == target]
+    for alike in _strata(rows, task, rng):
         spread = _interleave(alike, rng)
         places += [((rank + 0.5) / len(alike), patient) for rank, patient in enumerate(spread)]
     drawn: list[Row] = []
@@ -55,7 +56,7 @@ def ids(rows: Sequence[Row]) -> tuple[str, ...]:
 
 def _interleave(patients: list[Patient], rng: np.random.Generator) -> list[Patient]:
     """Order patients so that every beginning of the list holds the sites in proportion."""
-    sites = [_stratum(patient)[1] for patient in patients]
+    sites = [_site(patient) for patient in patients]
     sizes, seen = Counter(sites), Counter[str]()
     offsets = {site: rng.random() for site in sorted(sizes)}
     places = []
@@ -65,12 +66,16 @@ def _interleave(patients: list[Patient], rng: np.random.Generator) -> list[Patie
     return [patients[index] for index in np.argsort(places)]
 
 
-def _by_stratum(rows: Sequence[Row], rng: np.random.Generator) -> list[Patient]:
-    """Group slides by patient, and shuffle within strata. The rows' order has no effect."""
+def _strata(rows: Sequence[Row], task: Task, rng: np.random.Generator) -> list[list[Patient]]:
+    """Group patients by stratum, and shuffle those of each site in it. The rows' order has no effect."""
     ordered = sorted(rows, key=lambda row: (row.patient, row.slide_id))
     patients = groups(ordered, lambda row: row.patient)
-    return sorted((patients[index] for index in rng.permutation(len(patients))), key=_stratum)
+    keys = task.strata([max(row.target or () for row in patient) for patient in patients])
+    strata: dict[Target, list[Patient]] = {key: [] for key in sorted(keys)}
+    for index in rng.permutation(len(patients)):
+        strata[keys[index]].append(patients[index])
+    return [sorted(alike, key=_site) for alike in strata.values()]
 
 
-def _stratum(patient: Patient) -> tuple[tuple[int, ...], str]:
-    return max(row.target or () for row in patient), patient[0].site or ""
+def _site(patient: Patient) -> str:
+    return patient[0].site or ""

@@ -12,27 +12,9 @@ from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
 from asc_kedro.slides.records import Source
+from asc_kedro.tasks import Checks, Target, Task
 
 Split = Literal["train", "val", "test"]
-Target = tuple[int, ...]
-"""0 or 1 for each of a task's outputs."""
-
-
-class Task(Record):
-    """What is predicted. A binary task's classes are (negative, positive), and it has one output."""
-
-    kind: Literal["binary", "multiclass", "multilabel"]
-    classes: tuple[str, ...]
-
-    @property
-    def outputs(self) -> tuple[str, ...]:
-        return self.classes[1:] if self.kind == "binary" else self.classes
-
-    def name(self, target: Target) -> str:
-        """Name a target's class, or its labels."""
-        if self.kind == "binary":
-            return self.classes[target[0]]
-        return ";".join(name for name, on in zip(self.classes, target, strict=True) if on) or "none"
 
 
 class Row(Record):
@@ -164,10 +146,16 @@ class Fold(Record):
         counts = Counter(patients)
         return np.array([1 / counts[patient] for patient in patients])
 
-    def prevalence(self) -> Floats:
-        """Give each output's share of the validation patients or, without any, the training ones."""
-        slides = self.train if set(self.check) <= set(self.train) else self.check
-        return np.asarray(np.average(self.targets_of(slides), 0, self.weights_of(slides)))
+    def checks(self) -> Checks:
+        typical = self.train if set(self.check) <= set(self.train) else self.check
+        return Checks(
+            targets=self.targets_of(self.check),
+            weights=self.weights_of(self.check),
+            patients=np.unique(self.patients_of(self.check), return_inverse=True)[1],
+            typical_targets=self.targets_of(typical),
+            typical_weights=self.weights_of(typical),
+            training_targets=self.targets_of(self.train),
+        )
 
 
 class Folds(Record):

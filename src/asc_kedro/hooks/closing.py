@@ -7,15 +7,18 @@ from typing import Any
 
 import pandas as pd
 
+from asc_kedro.evaluation.estimates import headlines
+from asc_kedro.evaluation.tile_metrics import mean_tile_aucs
 from asc_kedro.fewshot.records import TUNED, Retrieval
 from asc_kedro.hooks.config import StudyConfigLoader
-from asc_kedro.report.statistics import headlines
-from asc_kedro.report.summary import class_figures, mean_tile_aucs, methods_table, reported_split
+from asc_kedro.model.opening import read_card
+from asc_kedro.report.summary import class_figures, methods_table, reported_split
 from asc_kedro.report.tables import read_csv
 from asc_kedro.runtime.errors import listing
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.progress import aligned
 from asc_kedro.scoring.records import Fits
+from asc_kedro.tasks import Task
 
 
 def closing_words(results: dict[str, Any], config: StudyConfigLoader, run: dict[str, Any]) -> str:
@@ -24,12 +27,14 @@ def closing_words(results: dict[str, Any], config: StudyConfigLoader, run: dict[
     synthetic = "cohort" in results and results["cohort"].synthetic
     lines = ["", "The demo's slides are synthetic."] if synthetic else [""]
     if "new_scores" in results:
-        lines += [*_predictions(results["new_scores"]), *_validation(results["heatmaps"])]
+        lines += [*_predictions(results["new_scores"]), *_validation(results["heatmaps"], config)]
         return "\n".join([*lines, f"Results: {config.prediction}"])
     if {"report", "folds", "metrics", "intervals"} <= results.keys():
         slides = "test" if reported_split(results["metrics"]) == "test" else "validation"
         more = {"Tile AUC": mean_tile_aucs(results["metrics"], results["folds"])}
-        lines += _performance(f"On the {slides} slides", results, more)
+        lines += _performance(
+            f"On the {slides} slides", results["folds"].shipped.task, results, more
+        )
         return "\n".join(
             [*lines, f"Model: {reporting / 'model'}", f"Report: {reporting / 'report.html'}"]
         )
@@ -69,22 +74,29 @@ def _predictions(table: pd.DataFrame) -> list[str]:
     return lines
 
 
-def _validation(files: Files) -> list[str]:
+def _validation(files: Files, config: StudyConfigLoader) -> list[str]:
     tables = {
         name: read_csv(content)
         for name in ("intervals", "differences", "classes")
         if isinstance(content := files.get(f"{name}.csv"), bytes)
     }
-    return _performance("External validation on the labelled new slides", tables) if tables else []
+    if not tables or not (model := config.parameters.predict.model):
+        return []
+    return _performance(
+        "External validation on the labelled new slides", read_card(model).task, tables
+    )
 
 
 def _performance(
-    title: str, tables: dict[str, pd.DataFrame], more: dict[str, dict[str, float]] | None = None
+    title: str,
+    task: Task,
+    tables: dict[str, pd.DataFrame],
+    more: dict[str, dict[str, float]] | None = None,
 ) -> list[str]:
     intervals = tables["intervals"]
     return [
         f"{title}, by {headlines(intervals)['level'].iloc[0]}:",
-        *aligned(methods_table(intervals, tables["differences"], more)),
+        *aligned(methods_table(task, intervals, tables["differences"], more)),
         "final, for each class against the rest:",
         *aligned(class_figures(tables["classes"])),
     ]

@@ -20,7 +20,6 @@ from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.memory import halvings
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.scoring.learner import Classifier, Learner
-from asc_kedro.scoring.records import to_scores
 from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.records import Import
 from asc_kedro.stats.calibration import sigmoid
@@ -82,11 +81,11 @@ class Model:
         for part in self.card.parts:
             logits = self._classifier(part)(bag)
             heads = logits.slide.cpu().numpy()
-            parts.append(to_scores(heads[None], self.card.task)[0])
+            parts.append(self.card.task.scores(heads[None])[0])
             slide[part.method].append(heads.mean(0))
             tiles[part.method].append(logits.tiles.cpu().numpy())
         return Scores(
-            slide=to_scores(self.card.blend(slide)[None, None], self.card.task)[0],
+            slide=self.card.task.scores(self.card.blend(slide)[None, None])[0],
             tiles=sigmoid(self.card.blend(tiles)),
             novelty=self._reference.novelty(features.mean(0, np.float32)),
             parts=np.array(parts),

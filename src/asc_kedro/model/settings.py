@@ -5,7 +5,6 @@ from pathlib import Path
 from pydantic import Field
 
 from asc_kedro.cohort.records import Task
-from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.records import Settings
 from asc_kedro.slides.settings import PLAUSIBLE_MPP, Mpp
 
@@ -17,10 +16,8 @@ class FinalSettings(Settings):
     """The share of positive check slides that the threshold must catch. By default it balances both errors."""
 
     def check(self, task: Task) -> None:
-        if self.sensitivity and task.kind == "multiclass":
-            raise UserError(
-                "final.sensitivity needs a positive class. Name one with cohort.positive."
-            )
+        if self.sensitivity:
+            task.require_positive_class("final.sensitivity")
 
 
 class PredictSettings(Settings):

@@ -15,7 +15,7 @@ ENOUGH_ANNOTATIONS, MOST_FOR_INC = 8, 2.0
 
 def shares_of(parts: Iterable[str], fold: Fold) -> dict[str, float]:
     targets = fold.targets_of(fold.train)
-    rarest = float(np.minimum(targets.sum(0), (1 - targets).sum(0)).min())
+    rarest = fold.task.scarcest(targets)
     annotated = float(
         (np.array([slide in fold.annotations for slide in fold.train]) @ targets).min()
     )

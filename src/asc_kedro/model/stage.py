@@ -15,7 +15,7 @@ from asc_kedro.model.shares import shares_of
 from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Job
-from asc_kedro.scoring.records import FINAL, LOGITS, Fit, Fits, to_scores
+from asc_kedro.scoring.records import FINAL, LOGITS, Fit, Fits
 from asc_kedro.stats.thresholds import sensitivity_threshold
 
 
@@ -29,7 +29,7 @@ def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtim
             "shares": shares_of(parts, fold),
             "targets": [fold.targets[slide] for slide in fold.check],
             "patients": fold.patients_of(fold.check),
-            "prevalence": fold.prevalence().tolist(),
+            "prevalence": fold.checks().prevalence.tolist(),
         }
         entry = runtime.artifacts.fetch(Job("scores", 2, inputs, partial(_blend, parts, fold)))
         fit = Fit(method=FINAL, fold=fold.name, seed=0, kind="blend", model=entry, scores=entry)
@@ -68,9 +68,8 @@ def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
 
 
 def final_thresholds(fit: Fit, fold: Fold, settings: FinalSettings) -> tuple[float, ...]:
-    """Cutting a calibrated score at the prevalence that it was calibrated to weighs both errors alike."""
+    checks, scores = fold.checks(), fold.task.scores(fit.logits()[0])
     if not settings.sensitivity:
-        return tuple(fold.prevalence().tolist())
-    truth = fold.targets_of(fold.check) > 0
-    outputs = zip(truth.T, to_scores(fit.logits()[0], fold.task).T, strict=True)
+        return tuple(fold.task.thresholds(scores, checks, calibrated=True).tolist())
+    outputs = zip(checks.targets.T > 0, scores.T, strict=True)
     return tuple(sensitivity_threshold(*output, settings.sensitivity) for output in outputs)

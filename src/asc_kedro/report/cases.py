@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
-import numpy as np
-
+from asc_kedro.evaluation.scored import Scored
 from asc_kedro.report.findings import Findings
 from asc_kedro.report.heatmaps import Heatmap
 from asc_kedro.report.pictures import encoded
-from asc_kedro.report.predictions import Scored
 from asc_kedro.scoring.records import FINAL
 from asc_kedro.slides.annotations.lesions import Lesions
 from asc_kedro.stats.calibration import sigmoid
@@ -45,10 +43,9 @@ def cases(findings: Findings, results: Sequence[Scored]) -> dict[str, list[Case]
     calls: dict[str, Call] = {}
     finals = [result for result in results if (result.method, result.split) == (FINAL, "test")]
     for result in finals:
-        truth, scores = result.truth, result.scores
-        misses, right = np.abs(scores - truth).max(1), (result.predicted == truth).all(1)
+        misses = result.task.misses(result.scores, result.targets, result.thresholds)
         for place, row in enumerate(result.rows):
-            calls.setdefault(row.slide_id, Call(misses[place], right[place], result, place))
+            calls.setdefault(row.slide_id, Call(misses[place], misses[place] <= 0, result, place))
     ranked, by_class = sorted(calls.values(), key=lambda call: call.miss), defaultdict(list)
     for call in (call for call in ranked if call.is_right):
         by_class[call.result.rows[call.place].target or ()].append(call)
@@ -84,7 +81,7 @@ def _case(findings: Findings, result: Scored, index: int) -> Case | None:
     return Case(
         slide=row.slide_id,
         label=task.name(row.target or ()),
-        predicted=task.name(tuple(result.predicted[index].astype(int).tolist())),
+        predicted=task.calls(result.scores[index : index + 1], result.thresholds)[0],
         output=task.outputs[heatmap.output],
         score=float(result.scores[index, heatmap.output]),
         threshold=float(result.thresholds[heatmap.output]),

@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from asc_kedro.cohort.records import Cohort, Fold, Folds
+from asc_kedro.evaluation.estimates import learning_curve, main_figures, tested_figures
+from asc_kedro.evaluation.scored import join
 from asc_kedro.report.figures.estimates import curve_figure, forest_figure
-from asc_kedro.report.predictions import join
-from asc_kedro.report.statistics import auc_curve, overall_aucs, tested_aucs
 from asc_kedro.report.tables import read_csv, to_csv
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import Files
@@ -18,7 +18,7 @@ NO_AUC = "The experiment needs test slides of every class, and this study has no
 
 
 def ablation_files(cohort: Cohort, folds: Folds, fits: Fits) -> Files:
-    if (table := tested_aucs(join(cohort, folds, fits.fits))).empty:
+    if (table := tested_figures(join(cohort, folds, fits.fits))).empty:
         raise UserError(NO_AUC)
     table = table[["method", "value", "low", "high"]].rename(columns={"method": "operation"})
     label = "Test AUC (95% CI)" + ", on synthetic slides" * cohort.synthetic
@@ -40,7 +40,7 @@ def budget_files(cohort: Cohort, folds: Folds, fits: Fits) -> Files:
         )
         for slides, drawn in budgets.items()
     }
-    if (table := auc_curve(results)).empty:
+    if (table := learning_curve(results)).empty:
         raise UserError(NO_AUC)
     label = "Labelled training slides" + " (synthetic)" * cohort.synthetic
     return {"budget.csv": to_csv(table), "budget.svg": curve_figure(table, label)}
@@ -52,7 +52,7 @@ def comparison_files(studies: list[Path], methods: list[str]) -> Files:
     for folder in studies:
         if not (folder / "intervals.csv").is_file():
             raise UserError(f"{folder} is not a finished study: it has no intervals.csv.")
-        aucs = overall_aucs(read_csv((folder / "intervals.csv").read_bytes()))
+        aucs = main_figures(read_csv((folder / "intervals.csv").read_bytes()))
         aucs = aucs[aucs["method"].isin(methods)]
         if aucs.empty:
             raise UserError(f"{folder} has no AUC of {' or '.join(methods)}.")

@@ -7,6 +7,7 @@ import pandas as pd
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Annotations, Cohort, Folds
 from asc_kedro.encoders.records import Consistency, Encoders
+from asc_kedro.evaluation.scored import Scored
 from asc_kedro.fewshot.records import Examples
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.scoring.records import Fits
@@ -36,6 +37,7 @@ class Findings:
     gallery_curve: Fits
     retrievals: Examples
     fits: Fits
+    scored: list[Scored]
     predictions: pd.DataFrame
     metrics: pd.DataFrame
     intervals: pd.DataFrame

@@ -3,6 +3,10 @@
 from importlib.metadata import version
 
 from asc_kedro.encoders.records import PICTURES, Consistency
+from asc_kedro.evaluation.estimates import seed_deviations
+from asc_kedro.evaluation.patients import patients_table
+from asc_kedro.evaluation.scored import reported
+from asc_kedro.evaluation.tile_metrics import mean_tile_aucs
 from asc_kedro.model.blend import Blend
 from asc_kedro.model.records import BLEND
 from asc_kedro.report.cases import cases
@@ -10,13 +14,10 @@ from asc_kedro.report.figures.consistency import measures_figure, operations_fig
 from asc_kedro.report.figures.estimates import curve_figure
 from asc_kedro.report.figures.search import search_figure
 from asc_kedro.report.findings import Findings
-from asc_kedro.report.patients import patients_table
 from asc_kedro.report.performance import performance
-from asc_kedro.report.predictions import join
 from asc_kedro.report.render import render
 from asc_kedro.report.retrieval import example_tiles, first_grid, gallery_table, grid_table
-from asc_kedro.report.statistics import reported
-from asc_kedro.report.summary import cohort_table, mean_tile_aucs, methods_table, seed_deviations
+from asc_kedro.report.summary import cohort_table, methods_table
 from asc_kedro.report.tables import folds_table, slides_table, to_csv
 from asc_kedro.runtime.arrays import read_arrays
 from asc_kedro.runtime.files import Files
@@ -33,7 +34,7 @@ LIBRARIES = {
 def build_report(findings: Findings) -> Files:
     """Return the reporting folder's files by their paths."""
     cohort, folds, shipped = findings.cohort, findings.folds, findings.folds.shipped.name
-    scored = list(join(cohort, folds, findings.fits.fits))
+    scored = findings.scored
     results = reported(scored)
     split = results[0].split
     shown = performance(results, findings.intervals, findings.classes)
@@ -55,7 +56,7 @@ def build_report(findings: Findings) -> Files:
         split=split,
         performance=shown,
         classes=cohort_table(cohort, folds),
-        methods=methods_table(findings.intervals, findings.differences, more),
+        methods=methods_table(cohort.task, findings.intervals, findings.differences, more),
         final=final,
         blend=Blend.read(final.model.folder / BLEND),
         encoder=findings.encoders.folds.get(shipped),

@@ -8,27 +8,16 @@ import numpy as np
 import pandas as pd
 
 from asc_kedro.cohort.records import Task
+from asc_kedro.evaluation.pooling import inflation, levels, pool
+from asc_kedro.evaluation.scored import Scored
 from asc_kedro.report.figures.calibration import calibration_figure
 from asc_kedro.report.figures.roc import roc_figure
-from asc_kedro.report.pooling import inflation, levels, pool
-from asc_kedro.report.predictions import Scored
-from asc_kedro.report.summary import OF_ONE_CLASS, Table, class_figures, metric_name, with_interval
+from asc_kedro.report.summary import Table, class_figures, metric_name, with_interval
 from asc_kedro.runtime.arrays import Floats
-from asc_kedro.scoring.records import FINAL, call_rule
+from asc_kedro.scoring.records import FINAL
+from asc_kedro.tasks import Multiclass
+from asc_kedro.tasks.classes import Classification
 
-MEANINGS = {
-    "auc": "How often a positive case outscores a negative one. 0.5 is chance.",
-    "sensitivity": "The share of cases labelled “{positive}” that are called so.",
-    "specificity": "The share of cases labelled “{negative}” that are called so.",
-    "ppv": "The share of “{positive}” calls that are right, at this cohort's prevalence.",
-    "npv": "The share of “{negative}” calls that are right, at this cohort's prevalence.",
-    "accuracy": "The share of all calls that are right.",
-    "balanced_accuracy": "The accuracy if all classes were equally common. {even:.2f} is chance.",
-    "auprc": "The area under the precision-recall curve. {prevalence:.2f} is chance.",
-    "brier": "The probabilities' mean squared error. {brier:.3f} is chance, and 0 perfect.",
-    "calibration_slope": "1 is right. Below it probabilities are too extreme, above it too timid.",
-    "calibration_intercept": "0 is right. Below it probabilities are too high, above it too low.",
-}
 OF_SCORES = ("auc", "auprc", "calibration_slope", "calibration_intercept")
 
 Found = dict[tuple[str, str, str], dict[str, Any]]
@@ -64,7 +53,8 @@ def performance(
 ) -> Performance:
     finals = [result for result in results if result.method == FINAL]
     task, shown = finals[0].task, levels(finals)
-    level, outcomes = shown[0], pool(finals, shown[0])
+    assert isinstance(task, Classification)
+    level, outcomes = shown[0], task.outcomes(pool(finals, shown[0]))
     rows = intervals[intervals["method"] == FINAL].to_dict("records")
     found = {(row["level"], row["site"], row["metric"]): row for row in rows}
     slides = len({row.slide_id for result in finals for row in result.rows})
@@ -75,7 +65,7 @@ def performance(
     thresholds = np.transpose([result.thresholds for result in finals])
     return Performance(
         auc=found.get((level, "", "auc")),
-        auc_name=metric_name("auc", task.kind != "binary"),
+        auc_name=metric_name("auc", task),
         level=level,
         slides=slides,
         patients=patients if finals[0].patients_known else None,
@@ -86,7 +76,7 @@ def performance(
         ),
         repeated=bool(outcomes.passes.any()),
         inflation=inflation(finals),
-        rule=call_rule(task),
+        rule=task.rule,
         thresholds=dict(zip(task.outputs, map(_span, thresholds), strict=True)),
         metrics=_metrics_table(found, task, shown if patients < slides else shown[:1], prevalence),
         class_calls=[
@@ -113,25 +103,25 @@ def _metrics_table(found: Found, task: Task, shown: Sequence[str], prevalence: F
     facts = {
         "negative": task.classes[0],
         "positive": task.classes[-1],
-        "even": 1 / len(task.classes) if task.kind == "multiclass" else 0.5,
+        "even": 1 / len(task.classes) if isinstance(task, Multiclass) else 0.5,
         "prevalence": prevalence.mean(),
         "brier": (prevalence * (1 - prevalence)).mean(),
     }
     rows = [
         [
-            metric_name(metric, task.kind != "binary"),
+            metric_name(metric, task),
             *(with_interval(found.get((level, "", metric))) for level in shown),
-            meaning.format(**facts),
+            words.meaning.format(**facts),
         ]
-        for metric, meaning in MEANINGS.items()
-        if task.kind == "binary" or metric not in OF_ONE_CLASS
+        for metric, words in task.metrics.items()
+        if words.meaning
     ]
     return [["", *(f"By {level} (95% CI)" for level in shown), ""], *rows]
 
 
 def _sites_table(finals: Sequence[Scored], found: Found, level: str) -> Table:
-    binary = finals[0].task.kind == "binary"
-    metrics = ("auc", "sensitivity", "specificity") if binary else ("auc", "accuracy")
+    task = finals[0].task
+    metrics = (task.headline, *task.site_metrics)
     cases: dict[str, set[str]] = {}
     for row in (row for result in finals for row in result.rows):
         if row.site:
@@ -146,4 +136,4 @@ def _sites_table(finals: Sequence[Scored], found: Found, level: str) -> Table:
         ]
         for site in sorted(cases, key=lambda site: (-len(cases[site]), site))
     ]
-    return [["Site", f"{level.title()}s", *(metric_name(m, not binary) for m in metrics)], *rows]
+    return [["Site", f"{level.title()}s", *(metric_name(m, task) for m in metrics)], *rows]

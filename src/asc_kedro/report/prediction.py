@@ -7,21 +7,25 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from asc_kedro.evaluation.estimates import classes_table, estimate
+from asc_kedro.evaluation.patients import patients_table
+from asc_kedro.evaluation.scored import Scored
+from asc_kedro.evaluation.tables import metrics_table, predictions_table
 from asc_kedro.model.novelty import FLAG_ABOVE
 from asc_kedro.model.prediction import Predictions
 from asc_kedro.report.heatmaps import Heatmap
-from asc_kedro.report.patients import patients_table
 from asc_kedro.report.performance import performance
 from asc_kedro.report.pictures import encoded
-from asc_kedro.report.predictions import Scored, even_scores, metrics_table, predictions_table
 from asc_kedro.report.render import render
-from asc_kedro.report.statistics import classes_table, estimate
 from asc_kedro.report.summary import methods_table
 from asc_kedro.report.tables import to_csv
+from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.files import Files, file_name
 from asc_kedro.runtime.progress import progress
 from asc_kedro.scoring.records import FINAL
+from asc_kedro.tasks import Task
+from asc_kedro.tasks.classes import Classification
 
 SIDE = 1024
 
@@ -90,7 +94,7 @@ def _validation(predictions: Predictions, table: pd.DataFrame) -> Files:
         "validation.html",
         predictions=predictions,
         performance=shown,
-        methods=methods_table(intervals, differences),
+        methods=methods_table(final.task, intervals, differences),
         figures=shown.figures,
         left_out=int(table["seen_in_training"].eq(True).sum()),
     )
@@ -121,7 +125,7 @@ def _final(predictions: Predictions) -> Scored:
         task=task,
         thresholds=np.array(predictions.card.thresholds),
         # With one fold, any baseline and spread give the same figures.
-        baselines=even_scores(task),
+        baselines=np.full(len(task.outputs), 0.5),
         spreads=np.ones(len(task.outputs)),
         patients_known=cohort.patients_known,
     )
@@ -130,14 +134,21 @@ def _final(predictions: Predictions) -> Scored:
 def _parts(predictions: Predictions, final: Scored) -> Iterator[Scored]:
     scores = np.array([scores.parts for scores in predictions.scores.values()])
     methods = [part.method for part in predictions.card.parts]
+    thresholds = predictions.card.blend.thresholds
     for place, method in enumerate(methods):
         yield replace(
             final,
             method=method,
             seed=methods[:place].count(method),
             scores=scores[:, place],
-            thresholds=even_scores(final.task),
+            thresholds=np.array(thresholds.get(method) or _even_scores(final.task)),
         )
+
+
+def _even_scores(task: Task) -> Floats:
+    """Give the thresholds of the parts of a model in format 1, which stored none."""
+    assert isinstance(task, Classification)
+    return task.even_scores
 
 
 def _file_names(slides: list[str]) -> dict[str, str]:

@@ -5,11 +5,11 @@ from collections import defaultdict
 import pandas as pd
 from PIL import Image
 
+from asc_kedro.evaluation.estimates import learning_curve
+from asc_kedro.evaluation.scored import join
 from asc_kedro.fewshot.records import EXAMPLE_TILES, TUNED, Examples, Retrieval
 from asc_kedro.report.findings import Findings
 from asc_kedro.report.pictures import encoded
-from asc_kedro.report.predictions import join
-from asc_kedro.report.statistics import auc_curve
 from asc_kedro.runtime.arrays import read_arrays
 from asc_kedro.scoring.records import Fit
 
@@ -58,7 +58,7 @@ def gallery_table(findings: Findings) -> pd.DataFrame:
         # Sizes beyond what a fold can supply give the same fit again.
         if all((fit.fold, fit.seed) != (other.fold, other.seed) for other in by_size[slides]):
             by_size[slides].append(fit)
-    return auc_curve(
+    return learning_curve(
         {size: join(findings.cohort, findings.folds, fits) for size, fits in by_size.items()}
     )
 

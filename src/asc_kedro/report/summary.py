@@ -4,41 +4,25 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from asc_kedro.cohort.records import Cohort, Folds
-from asc_kedro.report.pooling import by_method, levels, pool
-from asc_kedro.report.predictions import Scored
-from asc_kedro.report.statistics import headlines
+from asc_kedro.evaluation.estimates import headlines
 from asc_kedro.scoring.records import FINAL
-from asc_kedro.stats.outcomes import AVERAGED
+from asc_kedro.tasks import Task
+from asc_kedro.tasks.classes import METRICS
 
 Table = list[list[str]]
 """Rows of text, the header first."""
 
-NAMES = {
-    "auc": "AUC",
-    "sensitivity": "sensitivity",
-    "specificity": "specificity",
-    "ppv": "PPV",
-    "npv": "NPV",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "f1": "F1",
-    "auprc": "AUPRC",
-    "brier": "Brier score",
-    "calibration_slope": "calibration slope",
-    "calibration_intercept": "calibration intercept",
-}
 OF_CALLS = ("sensitivity", "specificity", "ppv", "npv")
 OF_ONE_CLASS = (*OF_CALLS, "calibration_intercept")
 """The metrics that are never averaged over classes."""
 
 
-def metric_name(metric: str, over_classes: bool = False) -> str:
-    """Name a metric so that a mean over classes is never taken for one class's figure."""
-    name = f"mean {NAMES[metric]}" if over_classes and metric in AVERAGED else NAMES[metric]
+def metric_name(metric: str, task: Task | None = None) -> str:
+    """Name a task's metric or, without a task, one class's."""
+    name = (task.metrics if task else METRICS)[metric].name
     return name[0].upper() + name[1:]
 
 
@@ -61,26 +45,24 @@ def class_figures(classes: pd.DataFrame, metrics: Sequence[str] = OF_CALLS) -> T
 
 
 def methods_table(
+    task: Task,
     intervals: pd.DataFrame,
     differences: pd.DataFrame,
     more: Mapping[str, Mapping[str, float]] | None = None,
 ) -> Table:
     """Give each method's headline figures. `more` holds further columns, by title and method."""
     overall = headlines(intervals)
-    over_classes = not overall["metric"].isin(OF_ONE_CLASS).any()
     found = overall.set_index(["method", "metric"]).to_dict("index")
     gains = differences[differences["method"] == FINAL].set_index("other").to_dict("index")
     columns = {
-        metric_name(metric, over_classes): overall[overall["metric"] == metric].set_index("method")[
-            "value"
-        ]
-        for metric in ("balanced_accuracy", "f1")
+        metric_name(metric, task): overall[overall["metric"] == metric].set_index("method")["value"]
+        for metric in task.side_metrics
     } | dict(more or {})
     columns = {title: values for title, values in columns.items() if len(values)}
     rows = [
         [
             method,
-            with_interval(found.get((method, "auc"))),
+            with_interval(found.get((method, task.headline))),
             with_interval(gains[method], "+") if method in gains else "",
             *(f"{values[method]:.3f}" if method in values else "" for values in columns.values()),
         ]
@@ -88,33 +70,11 @@ def methods_table(
     ]
     header = [
         "Method",
-        f"{metric_name('auc', over_classes)} (95% CI)",
+        f"{metric_name(task.headline, task)} (95% CI)",
         "final's gain (95% CI)",
         *columns,
     ]
     return [header, *rows]
-
-
-def seed_deviations(results: Sequence[Scored]) -> dict[str, float]:
-    """Give the standard deviation of the headline's AUC, for each method that has several seeds."""
-    task, level, deviations = results[0].task, levels(results)[0], {}
-    columns = list(map(task.classes.index, task.outputs))
-    for method, fits in by_method(results).items():
-        seeds = sorted({fit.seed for fit in fits})
-        pools = [pool([fit for fit in fits if fit.seed == seed], level) for seed in seeds]
-        aucs = [np.mean([outcomes.auc(column).value for column in columns]) for outcomes in pools]
-        if len(seeds) > 1 and not np.isnan(aucs).any():
-            deviations[method] = float(np.std(aucs, ddof=1))
-    return deviations
-
-
-def mean_tile_aucs(metrics: pd.DataFrame, folds: Folds) -> dict[str, float]:
-    """Average each method's tile AUC over seeds and folds, which weigh by their test slides."""
-    slides = {fold.name: len(fold.test) for fold in folds.folds}
-    return {
-        str(method): float(np.average(rows["value"], weights=rows["fold"].map(slides)))
-        for method, rows in metrics[metrics["metric"] == "tile_auc"].groupby("method")
-    }
 
 
 def reported_split(metrics: pd.DataFrame) -> str:
@@ -126,7 +86,7 @@ def cohort_table(cohort: Cohort, folds: Folds) -> Table:
     """Count each class's slides and patients, and its slides on each side of the first fold."""
     first, used = folds.folds[0], {slide for fold in folds.folds for slide in fold.slides}
     names = {
-        s: cohort.task.name(r.target) if r.target else "unlabelled"
+        s: cohort.task.group(r.target) if r.target else "unlabelled"
         for s, r in cohort.rows.items()
         if s in used
     }

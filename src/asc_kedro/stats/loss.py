@@ -19,5 +19,10 @@ def balanced_loss(logits: Floats, targets: Floats) -> Floats:
 
     Shapes: logits (slides, members, heads, outputs); targets (slides, outputs); result (members,).
     """
+    return np.asarray(slide_losses(logits, targets).mean(0))
+
+
+def slide_losses(logits: Floats, targets: Floats) -> Floats:
+    """Give the terms of `balanced_loss`: (slides, members)."""
     losses = np.logaddexp(0, logits) - logits * targets[:, None, None]
-    return np.asarray((losses * balancing_weights(targets)[:, None, None]).mean((0, 2, 3)))
+    return np.asarray((losses * balancing_weights(targets)[:, None, None]).mean((2, 3)))

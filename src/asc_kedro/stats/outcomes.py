@@ -1,4 +1,4 @@
-"""Every metric of one method, from all of its folds together."""
+"""Every metric of one method's calls of classes, from all of its folds together."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,11 +8,9 @@ import numpy as np
 
 from asc_kedro.runtime.arrays import Floats, Integers, Mask
 from asc_kedro.stats.calibration import calibration_intercept, calibration_slope, logit
-from asc_kedro.stats.intervals import Estimate, class_mean
+from asc_kedro.stats.cases import Rows
+from asc_kedro.stats.intervals import Estimate
 from asc_kedro.stats.metrics import precision_above, share_beaten
-
-AVERAGED = ("auc", "auprc", "f1", "brier", "calibration_slope")
-"""The metrics whose mean over classes has a meaning. Intercepts, for one, would cancel."""
 
 
 class Comparison(NamedTuple):
@@ -24,11 +22,8 @@ class Comparison(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Outcomes:
-    """One row each time that a case, which is a slide or a patient, was tested.
-
-    Shapes: truth, predicted, scores, evidence and ranking (rows, classes); the others (rows,).
-    """
+class Outcomes(Rows):
+    """Each row's truth, calls and scores: (rows, classes)."""
 
     truth: Mask
     predicted: Mask
@@ -42,22 +37,17 @@ class Outcomes:
     ranking: Floats
     """The evidence on one scale for all folds. A fold that tests the easy cases has been calibrated
     on the hard ones, and so gives everyone less evidence."""
-    cases: Integers
-    patients: Integers
-    folds: Integers
-    passes: Integers
-    """A pass is one seed's run through folds that share no patient."""
 
     @classmethod
     def of_one_fold(cls, truth: Mask, scores: Floats, predicted: Mask) -> "Outcomes":
         """Take each row for a patient of its own."""
         rows, zeros = np.arange(len(truth)), np.zeros(len(truth), int)
-        return cls(truth, predicted, scores, logit(scores), scores, rows, rows, zeros, zeros)
+        return cls(rows, rows, zeros, zeros, truth, predicted, scores, logit(scores), scores)
 
     def comparisons(self, column: int) -> Iterator[Comparison]:
         """Rank within each fold, which weighs by its cases. A fold that lacks a side borrows it."""
         truth = self.truth[:, column]
-        for rows in _rows_by(self.passes):
+        for rows in self.rows_by_pass():
             sides = positives, negatives = rows[truth[rows]], rows[~truth[rows]]
             if not len(positives) or not len(negatives):
                 continue
@@ -79,40 +69,40 @@ class Outcomes:
                 beaten = share_beaten(sign * ranking[side], sign * ranking[rivals])
                 weights[side] += share / len(side)
                 right[side] += share / len(side) * beaten
-        mean = self._mean(right / weights.clip(1e-300), weights)
+        mean = self.mean(right / weights.clip(1e-300), weights)
         # Each side's weights should add up to 1, not to a half. On noise a row's share of right pairs
         # is uniform, with a third of a coin's variance.
         return Estimate(mean.value, 2 * mean.influence, 3 / 4 * mean.size)
 
     def auprc(self, column: int) -> Estimate:
         truth, (precision, counted) = self.truth[:, column], np.zeros((2, len(self.truth)))
-        for rows in _rows_by(self.passes):
+        for rows in self.rows_by_pass():
             if len(positives := rows[truth[rows]]) not in (0, len(rows)):
                 precision[positives] = precision_above(truth[rows], self.ranking[rows, column])
                 counted[positives] = 1
-        return self._mean(precision, counted)
+        return self.mean(precision, counted)
 
     def brier(self, column: int) -> Estimate:
         errors = np.square(self.scores[:, column] - self.truth[:, column])
-        mean = self._mean(errors, np.ones(len(errors)))
+        mean = self.mean(errors)
         # Squared errors vary far less than calls do, so counts would overstate their variance.
         # One case is added instead, for the confident mistake that a small cohort may lack.
         return Estimate(mean.value, np.append(mean.influence, 1 / mean.size), np.inf)
 
-    def measure(self, column: int) -> dict[str, Estimate]:
+    def measure(self, column: int, calibration: bool = False) -> dict[str, Estimate]:
         """Measure one class against the rest. Calls are counted over all rows together."""
         truth, called = self.truth[:, column], self.predicted[:, column]
         right = truth == called
         return {
             "auc": self.auc(column),
-            "sensitivity": self._mean(right, truth),
-            "specificity": self._mean(right, ~truth),
-            "ppv": self._mean(right, called),
-            "npv": self._mean(right, ~called),
-            "f1": self._mean(right, 1.0 * truth + called),
+            "sensitivity": self.mean(right, truth),
+            "specificity": self.mean(right, ~truth),
+            "ppv": self.mean(right, called),
+            "npv": self.mean(right, ~called),
+            "f1": self.mean(right, 1.0 * truth + called),
             "auprc": self.auprc(column),
             "brier": self.brier(column),
-        }
+        } | (self.calibration(column) if calibration else {})
 
     def calibration(self, column: int) -> dict[str, Estimate]:
         truth = self.truth[:, column]
@@ -127,45 +117,9 @@ class Outcomes:
             for name, (fit, logits) in fits.items()
         }
         return {
-            name: Estimate(value, self._by_patient(pulls), max(1, rarer), is_share=False)
+            name: Estimate(value, self.by_patient(pulls), max(1, rarer), is_share=False)
             for name, (value, pulls) in found.items()
         }
 
-    def summary(self, by_output: list[dict[str, Estimate]], kind: str) -> dict[str, Estimate]:
-        """Sum up a task of this kind, given each output's metrics."""
-        overall = (
-            by_output[0]
-            if kind == "binary"
-            else {
-                name: class_mean([metrics[name] for metrics in by_output])
-                for name in AVERAGED
-                if name in by_output[0]
-            }
-        )
-        right = self.truth == self.predicted
-        recalls = ("sensitivity",) if kind == "multiclass" else ("sensitivity", "specificity")
-        return overall | {
-            "accuracy": self._mean(
-                right.mean(1) if kind == "multilabel" else right.all(1), np.ones(len(right))
-            ),
-            "balanced_accuracy": class_mean(
-                [metrics[name] for metrics in by_output for name in recalls], disjoint=True
-            ),
-        }
-
-    def _mean(self, values: Floats | Mask, weights: Floats | Mask) -> Estimate:
-        """Take a weighted mean of the rows' values, which lie between 0 and 1."""
-        if not (total := weights.sum()):
-            return Estimate(float("nan"), np.zeros(self.patients.max() + 1), 1)
-        shares, value = weights / total, min(1.0, float((values * weights).sum() / total))
-        pulls = shares * (values - value)
-        # If all rows agree, nothing shows that a patient's slides can differ: they count as one.
-        units = np.bincount(self.cases if pulls @ pulls > 1e-24 else self.patients, shares)
-        return Estimate(value, self._by_patient(pulls), 1 / float(units @ units))
-
-    def _by_patient(self, influences: Floats) -> Floats:
-        return np.bincount(self.patients, influences).astype(float)
-
-
-def _rows_by(keys: Integers) -> list[Integers]:
-    return [np.flatnonzero(keys == key) for key in range(keys.max() + 1)]
+    def accuracy(self) -> Estimate:
+        return self.mean((self.truth == self.predicted).all(1))

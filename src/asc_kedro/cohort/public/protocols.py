@@ -6,12 +6,13 @@ import numpy as np
 
 from asc_kedro.cohort.public.camelyon import camelyon16_rows, camelyon17_rows
 from asc_kedro.cohort.public.sicap import read_sicap
-from asc_kedro.cohort.records import Cohort, Protocol, Row, Sides, Task
+from asc_kedro.cohort.records import Cohort, Protocol, Row, Sides
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.store import Store
+from asc_kedro.tasks import Binary
 
-TASK = Task(kind="binary", classes=("normal", "tumor"))
+TASK = Binary(classes=("normal", "tumor"))
 TRAINING_SLIDES = 270
 ASC_TRAIN, ASC_VAL = (23, 17), (33, 21)
 """Normal and tumour slides."""

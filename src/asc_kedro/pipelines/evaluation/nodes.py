@@ -4,35 +4,44 @@ import pandas as pd
 
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Annotations, Cohort, Folds
-from asc_kedro.report.pooling import levels
-from asc_kedro.report.predictions import join, metrics_table, predictions_table
-from asc_kedro.report.statistics import classes_table, estimate, overall_aucs, reported
+from asc_kedro.evaluation.estimates import classes_table, estimate, main_figures
+from asc_kedro.evaluation.pooling import levels
+from asc_kedro.evaluation.scored import Scored, join, reported
+from asc_kedro.evaluation.tables import metrics_table, predictions_table
 from asc_kedro.runtime.files import Files
 from asc_kedro.scoring.records import Fits
 
 
-def evaluate(
-    cohort: Cohort, annotations: Annotations, folds: Folds, bags: Bags, fits: Fits
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    from asc_kedro.report.tile_metrics import tile_aucs
+def join_labels(cohort: Cohort, folds: Folds, fits: Fits) -> list[Scored]:
+    return list(join(cohort, folds, fits.fits))
 
-    results = list(join(cohort, folds, fits.fits))
+
+def evaluate(
+    results: list[Scored],
+    cohort: Cohort,
+    annotations: Annotations,
+    folds: Folds,
+    bags: Bags,
+    fits: Fits,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    from asc_kedro.evaluation.tile_metrics import tile_aucs
+
     return predictions_table(results), metrics_table(
         results, tile_aucs(cohort, annotations, folds, bags, fits.fits)
     )
 
 
-def summarise(cohort: Cohort, folds: Folds, fits: Fits) -> tuple[pd.DataFrame, ...]:
-    results = reported(list(join(cohort, folds, fits.fits)))
+def summarise(scored: list[Scored]) -> tuple[pd.DataFrame, ...]:
+    results = reported(scored)
     return *estimate(results), classes_table(results)
 
 
-def plot(cohort: Cohort, folds: Folds, fits: Fits, intervals: pd.DataFrame) -> tuple[bytes, bytes]:
+def plot(scored: list[Scored], intervals: pd.DataFrame) -> tuple[bytes, bytes]:
     from asc_kedro.report.figures.estimates import forest_figure
     from asc_kedro.report.figures.roc import roc_figure
 
-    aucs = overall_aucs(intervals)
-    results = reported(list(join(cohort, folds, fits.fits)))
+    aucs = main_figures(intervals)
+    results = reported(scored)
     curves = roc_figure.png(results, levels(results)[0])
     return curves, forest_figure.png(list(aucs["method"]), aucs, "AUC (95% CI)")
 

@@ -1,14 +1,20 @@
 from kedro.pipeline import Node, Pipeline
 
 from asc_kedro.pipelines import stage
-from asc_kedro.pipelines.evaluation.nodes import evaluate, plot, summarise, write_report
+from asc_kedro.pipelines.evaluation.nodes import (
+    evaluate,
+    join_labels,
+    plot,
+    summarise,
+    write_report,
+)
 from asc_kedro.scoring.records import gather
 
 FINDINGS = [
     *("cohort", "tiles", "annotations", "cautions", "folds", "encoders", "saved_encoder"),
     *("consistency", "consistency_table", "bags", "searches", "trials", "gallery_curve"),
     *("retrievals", "model", "fits", "predictions", "metrics", "intervals", "differences"),
-    "classes",
+    *("classes", "scored"),
 ]
 SETTINGS = {"study": "params:study", "tile_settings": "params:tiles", "mil_settings": "params:mil"}
 
@@ -18,21 +24,22 @@ def create_pipeline() -> Pipeline:
         "evaluation",
         [
             Node(gather, ["parts", "final_fits"], "fits", name="gather"),
+            Node(join_labels, ["cohort", "folds", "fits"], "scored", name="join_labels"),
             Node(
                 evaluate,
-                ["cohort", "annotations", "folds", "bags", "fits"],
+                ["scored", "cohort", "annotations", "folds", "bags", "fits"],
                 ["predictions", "metrics"],
                 name="evaluate",
             ),
             Node(
                 summarise,
-                ["cohort", "folds", "fits"],
+                "scored",
                 ["intervals", "differences", "classes"],
                 name="summarise",
             ),
             Node(
                 plot,
-                ["cohort", "folds", "fits", "intervals"],
+                ["scored", "intervals"],
                 ["roc_plot", "auc_plot"],
                 name="plot",
             ),

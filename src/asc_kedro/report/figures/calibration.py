@@ -8,6 +8,7 @@ from asc_kedro.cohort.records import Task
 from asc_kedro.report.figures.style import FAINT, INK, Drawing, colours, panels
 from asc_kedro.runtime.arrays import Integers
 from asc_kedro.stats.outcomes import Outcomes
+from asc_kedro.tasks import Multilabel
 
 MAX_LABELS = 8
 WRITTEN_UP_TO = 12
@@ -17,7 +18,7 @@ CASES_IN_A_GROUP, MOST_GROUPS = 12, 10
 @Drawing
 def calibration_figure(outcomes: Outcomes, task: Task) -> Figure:
     truth, scores, predicted = outcomes.truth, outcomes.scores, outcomes.predicted
-    labels = task.outputs[:MAX_LABELS] if task.kind == "multilabel" else ()
+    labels = task.outputs[:MAX_LABELS] if isinstance(task, Multilabel) else ()
     figure, (curve, *tables) = panels(1 + max(1, len(labels)), (3.3, 3.1) if labels else (4.2, 3.6))
     cases = len(np.unique(outcomes.cases))
     lines = {}

@@ -3,13 +3,14 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from asc_kedro.evaluation.pooling import by_method, pool
+from asc_kedro.evaluation.scored import Scored
 from asc_kedro.report.figures.style import FAINT, INK, Drawing, colours, panels
-from asc_kedro.report.pooling import by_method, pool
-from asc_kedro.report.predictions import Scored
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.scoring.records import FINAL
 from asc_kedro.stats.metrics import roc_curve
 from asc_kedro.stats.outcomes import Outcomes
+from asc_kedro.tasks.classes import Classification
 
 GRID = np.linspace(0, 1, 501)
 MAX_PANELS = 12
@@ -19,9 +20,12 @@ MAX_PANELS = 12
 def roc_figure(results: list[Scored], level: str) -> Figure:
     """Draw each output's curves. The area under each is the method's AUC at this level."""
     task = results[0].task
+    assert isinstance(task, Classification)
     outputs = task.outputs[:MAX_PANELS]
     figure, axes = panels(len(outputs), (5.8, 4) if len(outputs) == 1 else (3.6, 3.2))
-    pools = {method: pool(fits, level) for method, fits in by_method(results).items()}
+    pools = {
+        method: task.outcomes(pool(fits, level)) for method, fits in by_method(results).items()
+    }
     styles = {FINAL: (INK, 2.4)} | {
         method: (colour, 1)
         for method, colour in colours(method for method in pools if method != FINAL).items()

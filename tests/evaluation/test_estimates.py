@@ -6,12 +6,13 @@ import pandas as pd
 import pytest
 
 from asc_kedro.cohort.records import Task
+from asc_kedro.evaluation.estimates import classes_table, estimate, headlines
+from asc_kedro.evaluation.patients import patients_table
+from asc_kedro.evaluation.pooling import by_method, pool
+from asc_kedro.evaluation.scored import Scored
+from asc_kedro.evaluation.tables import metrics_table, predictions_table
 from asc_kedro.report.figures.roc import GRID, mean_curve
-from asc_kedro.report.patients import patients_table
 from asc_kedro.report.performance import performance
-from asc_kedro.report.pooling import by_method, pool
-from asc_kedro.report.predictions import Scored, metrics_table, predictions_table
-from asc_kedro.report.statistics import classes_table, estimate, headlines
 from asc_kedro.report.summary import OF_ONE_CLASS, methods_table
 from asc_kedro.report.tables import to_csv
 from benchmarks.accuracy.simulation import DESIGNS, SIGNAL, run_study
@@ -57,7 +58,7 @@ def test_scikit_learn_gets_the_headline_again_from_the_predictions(name):
 @pytest.mark.parametrize("name", ["unequal sites", "leave-one-out"])
 def test_the_area_under_the_drawn_curve_is_the_headline(name):
     results = run_study(DESIGNS[name], SIGNAL, seed=0).results
-    curve = mean_curve(pool(by_method(results)["final"], "patient"), 1)
+    curve = mean_curve(BINARY.outcomes(pool(by_method(results)["final"], "patient")), 1)
     assert np.trapezoid(curve, GRID) == pytest.approx(figures(results)["auc"], abs=0.003)
 
 
@@ -124,4 +125,4 @@ def test_two_classes_of_which_neither_is_positive_each_get_their_own_figures():
     assert {*intervals["metric"], *metrics_table([result])["metric"]}.isdisjoint(OF_ONE_CLASS)
     shown = performance([result], intervals, classes)
     assert shown.auc_name == "Mean AUC" and "Sensitivity" not in [row[0] for row in shown.metrics]
-    assert "Mean F1" in methods_table(intervals, differences)[0]
+    assert "Mean F1" in methods_table(result.task, intervals, differences)[0]

@@ -5,11 +5,10 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from asc_kedro.report.predictions import Scored, by_class
+from asc_kedro.evaluation.scored import Scored
 from asc_kedro.runtime.arrays import Integers
-from asc_kedro.stats.calibration import logit
+from asc_kedro.stats.cases import Cases
 from asc_kedro.stats.intervals import CROSS_VALIDATED, variance_inflation
-from asc_kedro.stats.outcomes import Outcomes
 
 
 def by_method(results: Iterable[Scored]) -> dict[str, list[Scored]]:
@@ -29,27 +28,23 @@ def levels(results: Sequence[Scored]) -> tuple[str, ...]:
     return ("patient", "slide") if results[0].patients_known and one_label_each else ("slide",)
 
 
-def pool(results: Sequence[Scored], level: str) -> Outcomes:
+def pool(results: Sequence[Scored], level: str) -> Cases:
     """Join one method's labelled results. Patients are numbered alike for every method."""
-    task = results[0].task
     if level == "patient":
         results = [result.by_patient() for result in results]
     rows = [row for result in results for row in result.rows]
     counts = [len(result.rows) for result in results]
     patients = _numbered([row.patient for row in rows])
-    scores = by_class(np.concatenate([result.scores for result in results]), task)
-    baselines = by_class(np.repeat([result.baselines for result in results], counts, 0), task)
-    evidence = logit(scores) - logit(baselines)
-    return Outcomes(
-        truth=by_class(np.concatenate([result.truth for result in results]), task),
-        predicted=by_class(np.concatenate([result.predicted for result in results]), task),
-        scores=scores,
-        evidence=evidence,
-        ranking=evidence / np.repeat([result.spreads for result in results], counts, 0),
+    return Cases(
         cases=patients if level == "patient" else _numbered([row.slide_id for row in rows]),
         patients=patients,
         folds=np.repeat(range(len(results)), counts),
         passes=np.repeat(_numbered([(result.seed, result.repeat) for result in results]), counts),
+        targets=np.concatenate([result.targets for result in results]),
+        scores=np.concatenate([result.scores for result in results]),
+        thresholds=np.repeat([result.thresholds for result in results], counts, 0),
+        baselines=np.repeat([result.baselines for result in results], counts, 0),
+        spreads=np.repeat([result.spreads for result in results], counts, 0),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import pandas as pd
 
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.annotations import tile_labels
@@ -57,3 +58,12 @@ def _labels(
                 [np.full(bag.summary.count, NEITHER) if c is None else c for c in columns], 1
             )
     return labels
+
+
+def mean_tile_aucs(metrics: pd.DataFrame, folds: Folds) -> dict[str, float]:
+    """Average each method's tile AUC over seeds and folds, which weigh by their test slides."""
+    slides = {fold.name: len(fold.test) for fold in folds.folds}
+    return {
+        str(method): float(np.average(rows["value"], weights=rows["fold"].map(slides)))
+        for method, rows in metrics[metrics["metric"] == "tile_auc"].groupby("method")
+    }

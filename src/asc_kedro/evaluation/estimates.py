@@ -6,29 +6,23 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from asc_kedro.report.pooling import by_method, inflation, levels, pool
-from asc_kedro.report.predictions import Scored
+from asc_kedro.evaluation.pooling import by_method, inflation, levels, pool
+from asc_kedro.evaluation.scored import Scored, reported
 from asc_kedro.scoring.records import FINAL
 from asc_kedro.stats.intervals import Estimate
-from asc_kedro.stats.outcomes import Outcomes
+from asc_kedro.tasks import TASKS
 
 BOUNDED = ["metric", "value", "low", "high"]
 INTERVALS = ["method", "level", "site", *BOUNDED, "patients"]
 
 
-def reported(results: Sequence[Scored]) -> list[Scored]:
-    """Keep the labelled test slides' scores; if there are none, the check slides'."""
-    labelled = [known for result in results if (known := result.labelled()).rows]
-    split = "test" if any(result.split == "test" for result in labelled) else "val"
-    return [result for result in labelled if result.split == split]
-
-
 def estimate(results: Sequence[Scored]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the intervals, and the paired differences in the headline's AUC, of `reported` results.
+    """Return the intervals, and the paired differences in the headline, of `reported` results.
 
     Every method is measured at every level, and `final` also at each site.
     """
-    rows, aucs, shown = [], dict[str, Estimate](), levels(results)
+    rows, firsts, shown = [], dict[str, Estimate](), levels(results)
+    headline = results[0].task.headline
     for method, fits in by_method(results).items():
         for site, part in _sites(fits) if method == FINAL else [("", fits)]:
             widening = inflation(part)
@@ -36,12 +30,12 @@ def estimate(results: Sequence[Scored]) -> tuple[pd.DataFrame, pd.DataFrame]:
                 rows += [
                     (method, level, site, *row, patients) for row in _bounded(metrics, widening)
                 ]
-                aucs.setdefault(method, metrics["auc"])
+                firsts.setdefault(method, metrics[headline])
     widening = inflation(results)
     differences = [
         (first, second, *row)
-        for second, first in combinations(aucs, 2)
-        for row in _bounded({"auc": aucs[first].minus(aucs[second])}, widening)
+        for second, first in combinations(firsts, 2)
+        for row in _bounded({headline: firsts[first].minus(firsts[second])}, widening)
     ]
     return (
         pd.DataFrame(rows, columns=INTERVALS).astype({"patients": "Int64"}),
@@ -53,9 +47,8 @@ def classes_table(results: Sequence[Scored]) -> pd.DataFrame:
     """Measure each class against the rest, at the headline's level."""
     rows, task, widening = [], results[0].task, inflation(results)
     for method, fits in by_method(results).items():
-        outcomes = pool(fits, levels(fits)[0])
-        for column, name in enumerate(task.classes):
-            rows += [(method, name, *row) for row in _bounded(_measure(outcomes, column), widening)]
+        for name, metrics in task.measure_classes(pool(fits, levels(fits)[0])).items():
+            rows += [(method, name, *row) for row in _bounded(metrics, widening)]
     return pd.DataFrame(rows, columns=["method", "class", *BOUNDED])
 
 
@@ -66,24 +59,40 @@ def headlines(intervals: pd.DataFrame) -> pd.DataFrame:
     return overall[by_patient | ~overall["method"].isin(overall["method"][by_patient])]
 
 
-def overall_aucs(intervals: pd.DataFrame) -> pd.DataFrame:
-    return headlines(intervals).query("metric == 'auc'")
+def main_figures(intervals: pd.DataFrame) -> pd.DataFrame:
+    """Keep each method's row of the metric on which methods are compared, such as the AUC."""
+    overall = headlines(intervals)
+    rows = overall[overall["metric"].isin({task.headline for task in TASKS.values()})]
+    return rows.drop_duplicates("method")
 
 
-def tested_aucs(results: Iterable[Scored]) -> pd.DataFrame:
-    """Give each method's headline AUC on the labelled test slides. There may be none."""
+def tested_figures(results: Iterable[Scored]) -> pd.DataFrame:
+    """Give `main_figures` on the labelled test slides. There may be none."""
     tests = reported([result for result in results if result.split == "test"])
-    return overall_aucs(estimate(tests)[0] if tests else pd.DataFrame(columns=INTERVALS))
+    return main_figures(estimate(tests)[0] if tests else pd.DataFrame(columns=INTERVALS))
 
 
-def auc_curve(results: Mapping[int, Iterable[Scored]]) -> pd.DataFrame:
-    """Give `tested_aucs` at each number of slides."""
+def learning_curve(results: Mapping[int, Iterable[Scored]], metric: str = "auc") -> pd.DataFrame:
+    """Give `tested_figures` at each number of slides, in a column named `metric`."""
     rows = [
-        (auc["method"], slides, auc["value"], auc["low"], auc["high"])
+        (row["method"], slides, row["value"], row["low"], row["high"])
         for slides in sorted(results)
-        for auc in tested_aucs(results[slides]).to_dict("records")
+        for row in tested_figures(results[slides]).to_dict("records")
     ]
-    return pd.DataFrame(rows, columns=["method", "slides", "auc", "low", "high"])
+    return pd.DataFrame(rows, columns=["method", "slides", metric, "low", "high"])
+
+
+def seed_deviations(results: Sequence[Scored]) -> dict[str, float]:
+    """Give the standard deviation of the headline, for each method that has several seeds."""
+    task, level, deviations = results[0].task, levels(results)[0], {}
+    for method, fits in by_method(results).items():
+        if len(seeds := {fit.seed for fit in fits}) > 1:
+            pools = (pool([fit for fit in fits if fit.seed == seed], level) for seed in seeds)
+            values = [
+                task.measure(cases, calibration=False)[task.headline].value for cases in pools
+            ]
+            deviations[method] = float(np.std(values, ddof=1))
+    return {method: value for method, value in deviations.items() if not np.isnan(value)}
 
 
 def _sites(fits: list[Scored]) -> Iterator[tuple[str, list[Scored]]]:
@@ -102,14 +111,8 @@ def _by_level(
     metrics: dict[str, Estimate] = {}
     for level in shown:
         if not metrics or patients < slides:
-            outcomes = pool(fits, level)
-            by_output = [_measure(outcomes, task.classes.index(name)) for name in task.outputs]
-            metrics = outcomes.summary(by_output, task.kind)
+            metrics = task.measure(pool(fits, level))
         yield level, metrics, patients if fits[0].patients_known else None
-
-
-def _measure(outcomes: Outcomes, column: int) -> dict[str, Estimate]:
-    return outcomes.measure(column) | outcomes.calibration(column)
 
 
 def _bounded(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from asc_kedro.cohort.records import Row
-from asc_kedro.report.predictions import Scored, call_columns
+from asc_kedro.evaluation.scored import Scored
 from asc_kedro.runtime.arrays import Floats
 
 MIXED = "differs by slide"
@@ -23,14 +23,17 @@ def patients_table(results: Iterable[Scored]) -> pd.DataFrame:
         task = result.task
         for row, scores in zip(result.rows, result.scores, strict=True):
             found[row.patient].append((row, result, scores))
-    described, means, thresholds = [], [], []
+    described, targets, means, thresholds = [], [], [], []
     for patient in sorted(found):
         labelled = [entry for entry in found[patient] if entry[0].target]
         rows, fits, slide_scores = zip(*(labelled or found[patient]), strict=True)
-        labels = {task.name(row.target) if row.target else "" for row in rows}
-        label = labels.pop() if len(labels) == 1 else MIXED
-        described.append((patient, fits[0].split, len({row.slide_id for row in rows}), label))
+        described.append((patient, fits[0].split, len({row.slide_id for row in rows})))
+        targets.append({row.target for row in rows})
         means.append(np.mean(slide_scores, axis=0))
         thresholds.append(np.mean([fit.thresholds for fit in fits], axis=0))
-    table = pd.DataFrame(described, columns=["patient", "split", "slides", "label"])
-    return table.assign(**call_columns(np.array(means), np.array(thresholds), task))
+    table = pd.DataFrame(described, columns=["patient", "split", "slides"])
+    labels = pd.DataFrame(task.target_columns([next(iter(found)) for found in targets]))
+    if any(mixed := [len(found) > 1 for found in targets]):
+        labels = labels.astype(object)
+        labels.loc[mixed] = MIXED
+    return table.join(labels).assign(**task.columns(np.array(means), np.array(thresholds)))

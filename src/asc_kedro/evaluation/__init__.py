@@ -1,0 +1,1 @@
+"""Joining scores to labels, and every figure that follows from the two."""
