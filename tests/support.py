@@ -3,6 +3,7 @@
 import csv
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import h5py
@@ -116,6 +117,17 @@ def kedro(project, *arguments, ok=True):
     assert (done.returncode == 0) == ok, output
     assert "Traceback" not in output, output
     return output
+
+
+@contextmanager
+def viewing(folder):
+    """Run `asc-kedro view`, and yield the address that it prints."""
+    arguments = command("asc-kedro", "view", folder, "--no-browser")
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield server.stdout.readline().strip()
+        finally:
+            server.terminate()
 
 
 def new_project(folder, *arguments):

@@ -38,5 +38,5 @@ def predict(
         predictions = predict_slides(loaded, Path(slides), settings, resolution, runtime)
         table = prediction_table(predictions)
         if output:
-            publish_into(prediction_files(predictions, table), Path(output))
+            publish_into(prediction_files(predictions, table, runtime), Path(output))
     return table

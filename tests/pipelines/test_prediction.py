@@ -15,6 +15,7 @@ from asc_kedro.api import predict
 from asc_kedro.model.model import Model
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.runner import Runtime, stop_workers
+from asc_kedro.viewer.results import Results
 from tests.support import TINY_STUDY, command, kedro, new_project, write_h5
 
 HOSTILE_ID, HOSTILE_CLASS = '=1+1/../<img src=x onerror="document.title=1">', "<b>$tum_our$</b>"
@@ -155,15 +156,26 @@ def test_each_experiment_gives_its_table_and_figure(study, tmp_path):
     assert (tmp_path / "comparison.svg").read_text().count("<svg") == 1
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 @pytest.mark.parametrize("name", ["report.html", "preprocessing/contact_sheet.html"])
-def test_a_browser_shows_markup_as_text(study, name):
-    from playwright.sync_api import sync_playwright
+def test_a_browser_shows_markup_as_text(study, browser, name):
+    page = browser.new_page()
+    page.goto((study[1] / name).as_uri())
+    assert HOSTILE_ID in page.inner_text("body") and HOSTILE_CLASS in page.inner_text("body")
+    assert page.evaluate(
+        "[...document.images].every(i => i.src.startsWith('data:') && i.naturalWidth > 0)"
+    )
 
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto((study[1] / name).as_uri())
-        assert HOSTILE_ID in page.inner_text("body") and HOSTILE_CLASS in page.inner_text("body")
-        assert page.evaluate(
-            "[...document.images].every(i => i.src.startsWith('data:') && i.naturalWidth > 0)"
-        )
+
+def test_the_viewer_has_the_studys_results_and_a_predictions_alike(study, tmp_path):
+    table, reporting = study
+    predict(reporting / "model", table, tmp_path)
+    finals = pd.read_csv(reporting / "predictions.csv").query("method == 'final'")
+    tested = finals.query("split == 'test'")
+    old, new = Results(reporting), Results(tmp_path)
+    for row in tested.to_dict("records"):
+        first, second = (results.slide(row["slide_id"].lstrip("'")) for results in (old, new))
+        assert (first.role, first.call, second.call) == ("test", *[row["predicted"]] * 2)
+        assert first.scores[HOSTILE_CLASS] == pytest.approx(row[f"score_{HOSTILE_CLASS}"])
+        assert np.array_equal(old.layers(first).coords, new.layers(second).coords)
+        assert np.allclose(old.layers(first).scores, new.layers(second).scores, atol=0.02)
+    assert len(tested) == 8 and len(old.listing().slides) == len(new.listing().slides) == 20

@@ -5,9 +5,10 @@ import click
 from asc_kedro.cli.compare import compare
 from asc_kedro.cli.init import init
 from asc_kedro.cli.store import store
+from asc_kedro.cli.view import view
 
 main = click.Group(
-    commands=[init, compare, store],
+    commands=[init, view, compare, store],
     help="Slide-level classifiers from a few dozen labelled whole-slide images.",
 )
 click.version_option(package_name="asc-kedro")(main)

@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -28,16 +29,15 @@ def closing_words(results: dict[str, Any], config: StudyConfigLoader, run: dict[
     lines = ["", "The demo's slides are synthetic."] if synthetic else [""]
     if "new_scores" in results:
         lines += [*_predictions(results["new_scores"]), *_validation(results["heatmaps"], config)]
-        return "\n".join([*lines, f"Results: {config.prediction}"])
+        return "\n".join([*lines, f"Results: {config.prediction}", _review(config.prediction)])
     if {"report", "folds", "metrics", "intervals"} <= results.keys():
         slides = "test" if reported_split(results["metrics"]) == "test" else "validation"
         more = {"Tile AUC": mean_tile_aucs(results["metrics"], results["folds"])}
         lines += _performance(
             f"On the {slides} slides", results["folds"].shipped.task, results, more
         )
-        return "\n".join(
-            [*lines, f"Model: {reporting / 'model'}", f"Report: {reporting / 'report.html'}"]
-        )
+        lines += [f"Model: {reporting / 'model'}", _review(reporting)]
+        return "\n".join([*lines, f"Report: {reporting / 'report.html'}"])
     if figures := [name for name in ("ablation", "budget") if f"{name}_figure" in results]:
         return "\n".join([*lines, *(f"Figure: {reporting / name / name}.svg" for name in figures)])
     if "slides" in results:
@@ -51,6 +51,10 @@ def closing_words(results: dict[str, Any], config: StudyConfigLoader, run: dict[
     if "inc_fits" in results:
         lines += _retrieval(results["inc_fits"])
     return "\n".join([*lines, "Next, for test results and the report:", f"  {_command(run)}"])
+
+
+def _review(folder: Path) -> str:
+    return f"To check the slides: asc-kedro view {shlex.quote(str(folder))}"
 
 
 def _predictions(table: pd.DataFrame) -> list[str]:

@@ -10,6 +10,7 @@ from asc_kedro.encoders.records import Consistency, Encoders
 from asc_kedro.evaluation.scored import Scored
 from asc_kedro.fewshot.records import Examples
 from asc_kedro.mil.settings import MilSettings
+from asc_kedro.runtime.runner import Runtime
 from asc_kedro.scoring.records import Fits
 from asc_kedro.search.records import Searches
 from asc_kedro.slides.records import Tiles
@@ -23,6 +24,7 @@ class Findings:
     study: str
     tile_settings: TileSettings
     mil_settings: MilSettings
+    runtime: Runtime
     cohort: Cohort
     tiles: Tiles
     annotations: Annotations

@@ -66,7 +66,7 @@ class Heatmap:
         square = self.span * np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
         names = [f"score_{name}" for name in task.outputs]
         rings = (corners[:, None] + square).tolist()
-        colours = heat_colours(self.scores[:, self.output]).tolist()
+        colours = heat_colours(self.scores[:, self.output])[:, :3].tolist()
         features = [
             {
                 "type": "Feature",

@@ -19,6 +19,7 @@ from asc_kedro.report.render import render
 from asc_kedro.report.retrieval import example_tiles, first_grid, gallery_table, grid_table
 from asc_kedro.report.summary import cohort_table, methods_table
 from asc_kedro.report.tables import folds_table, slides_table, to_csv
+from asc_kedro.report.views import study_view
 from asc_kedro.runtime.arrays import read_arrays
 from asc_kedro.runtime.files import Files
 from asc_kedro.scoring.records import FINAL
@@ -82,6 +83,7 @@ def build_report(findings: Findings) -> Files:
         tables["patients"] = patients_table(r for r in scored if (r.method, r.split) in wanted)
     return {
         "report.html": page,
+        **study_view(findings).files(),
         **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
         **{f"figures/{name}.svg": figure for name, figure in figures.items()},
     }

@@ -12,8 +12,16 @@ from asc_kedro.runtime.arrays import Floats, Integers
 from asc_kedro.slides.records import TiledSlide
 
 TILE, LESION = (0, 140, 90), "#003cc8"
-HEAT = np.array([(49, 54, 149), (116, 173, 209), (255, 255, 191), (244, 109, 67), (165, 0, 38)])
-"""From a score of 0 to one of 1."""
+HEAT = np.array(
+    [
+        (0, 90, 100, 0),
+        (0, 130, 130, 70),
+        (0, 175, 110, 190),
+        (130, 220, 40, 240),
+        (255, 240, 0, 255),
+    ]
+)
+"""Red, green, blue and opacity, from a score of 0 to one of 1. No common stain has these hues."""
 
 
 @dataclass(frozen=True)
@@ -56,12 +64,14 @@ class Canvas:
             )
 
     def heat(self, coords: Integers, span: int, scores: Floats) -> None:
-        """Tint each tile by its score in [0, 1]: blue, through pale, to red."""
+        """Tint each tile by its score in [0, 1]: from clear, through green, to yellow."""
         colours = heat_colours(scores)
         layer = Image.new("RGBA", self.image.size)
         draw, boxes = ImageDraw.Draw(layer), self._boxes(coords, span)
         for index in np.argsort(scores).tolist():
-            draw.rectangle(boxes[index], (*colours[index].tolist(), 130))
+            draw.rectangle(
+                boxes[index], (*colours[index, :3].tolist(), int(0.7 * colours[index, 3]))
+            )
         self.image.paste(layer, mask=layer)
 
     def _boxes(self, coords: Integers, span: int) -> list[list[float]]:

@@ -19,10 +19,12 @@ from asc_kedro.report.pictures import encoded
 from asc_kedro.report.render import render
 from asc_kedro.report.summary import methods_table
 from asc_kedro.report.tables import to_csv
+from asc_kedro.report.views import prediction_view
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.files import Files, file_name
 from asc_kedro.runtime.progress import progress
+from asc_kedro.runtime.runner import Runtime
 from asc_kedro.scoring.records import FINAL
 from asc_kedro.tasks import Task
 from asc_kedro.tasks.classes import Classification
@@ -47,7 +49,7 @@ def prediction_table(predictions: Predictions) -> pd.DataFrame:
     return table
 
 
-def prediction_files(predictions: Predictions, table: pd.DataFrame) -> Files:
+def prediction_files(predictions: Predictions, table: pd.DataFrame, runtime: Runtime) -> Files:
     files: Files = {"predictions.csv": to_csv(table)}
     if predictions.cohort.patients_known and predictions.scores:
         files["patients.csv"] = to_csv(_patients(predictions, table))
@@ -63,7 +65,11 @@ def prediction_files(predictions: Predictions, table: pd.DataFrame) -> Files:
                 if top := heatmap.top_tiles():
                     files[f"top_tiles/{names[slide]}.jpg"] = encoded(top)
             advance(1)
-    return files | _validation(predictions, table)
+    return (
+        files
+        | prediction_view(predictions, table, runtime).files()
+        | _validation(predictions, table)
+    )
 
 
 def _patients(predictions: Predictions, table: pd.DataFrame) -> pd.DataFrame:

@@ -16,7 +16,12 @@ FINDINGS = [
     *("retrievals", "model", "fits", "predictions", "metrics", "intervals", "differences"),
     *("classes", "scored"),
 ]
-SETTINGS = {"study": "params:study", "tile_settings": "params:tiles", "mil_settings": "params:mil"}
+SETTINGS = {
+    "study": "params:study",
+    "tile_settings": "params:tiles",
+    "mil_settings": "params:mil",
+    "runtime": "params:runtime",
+}
 
 
 def create_pipeline() -> Pipeline:

@@ -21,4 +21,4 @@ def predict(
     model = Model(settings.model, runtime)
     predictions = predict_slides(model, settings.slides, cohort, settings.mpp, runtime)
     table = prediction_table(predictions)
-    return table, prediction_files(predictions, table)
+    return table, prediction_files(predictions, table, runtime)
