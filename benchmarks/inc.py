@@ -8,7 +8,7 @@ import torch
 from asc_kedro.fewshot.classifier import anchored
 from asc_kedro.fewshot.retrieval import Gallery
 from asc_kedro.fewshot.settings import IncSettings
-from asc_kedro.fewshot.tuning import sequential_grid
+from asc_kedro.fewshot.tuning import Grid
 from asc_kedro.runtime.device import choose_device
 from benchmarks.baselines.inc import PlainInc
 from benchmarks.timing import Row, seconds
@@ -52,12 +52,8 @@ def protocol_ours() -> float:
     def tune(tiles: list[torch.Tensor]) -> None:
         gallery = Gallery(*tiles, device)
         by_k = zip(*(anchored(slide, gallery, ks, 1) for slide in slides), strict=True)
-        sequential_grid(
-            dict(zip(ks, by_k, strict=True)),
-            np.arange(SLIDES) % 2 > 0,
-            GRID.similarity,
-            GRID.temperature,
-        )
+        grid = Grid(dict(zip(ks, by_k, strict=True)), GRID.similarity, GRID.temperature)
+        grid.settle(np.arange(SLIDES) % 2 > 0, np.ones(SLIDES, bool))
 
     return seconds(lambda: list(map(tune, galleries)), 2, device.is_gpu)
 

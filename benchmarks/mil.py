@@ -27,7 +27,7 @@ def ours(tiles: int, width: int, members: int) -> float:
     examples = Examples.of(list(bags), np.resize([0.0, 1], (BAGS, 1)))
     bounds = Augmentation(np.random.default_rng(0).random((members, VIEWS - 1)))
     training = Training(epochs=epochs)
-    return seconds(lambda: train(examples, bounds, 0, training, device), warm=False) / (
+    return seconds(lambda: train(examples, bounds, (0,), training, device), warm=False) / (
         BAGS * epochs * members
     )
 

@@ -12,11 +12,12 @@ import pytest
 import torch
 
 from asc_kedro.bags.hdf5 import write_bag
-from asc_kedro.bags.records import BAG, SUMMARY, Bag, Bags, BagSummary
+from asc_kedro.bags.records import BAG, ROWS, SUMMARY, Bag, Bags, BagSummary
 from asc_kedro.cohort.folds import plan_folds
 from asc_kedro.cohort.records import Cohort, Row, Task
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.cohort.synthetic import paint
+from asc_kedro.runtime.arrays import write_arrays
 from asc_kedro.runtime.store import Job
 from asc_kedro.slides.records import Source
 
@@ -69,8 +70,12 @@ def make_cohort(targets, task=BINARY, **columns):
     return Cohort(name="slides.csv", task=task, rows={row.slide_id: row for row in rows})
 
 
-def store_bag(runtime, views, operations=(), coords=None):
+def store_bag(runtime, views, operations=(), coords=None, rows=None):
+    """With `rows`, the bag is a sample of another's."""
+
     def compute(folder):
+        if rows is not None:
+            write_arrays(folder / ROWS, {"rows": rows})
         with write_bag(folder / BAG, operations) as bag:
             bag.append(views, coords)
             bag.describe(None)

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from asc_kedro.bags.memory import FoldBags
 from asc_kedro.cohort.annotations import read_annotations
 from asc_kedro.cohort.pairs import plan_pairs
 from asc_kedro.cohort.settings import CohortSettings
@@ -16,6 +15,7 @@ from asc_kedro.mil.stage import fit_mil
 from asc_kedro.search.loop import validation_loss
 from asc_kedro.search.settings import SearchSettings
 from asc_kedro.slides.annotations.settings import AnnotationSettings
+from asc_kedro.space.fold_bags import FoldBags
 from asc_kedro.stats.metrics import auc
 from tests.support import planted_study
 
@@ -42,7 +42,9 @@ def test_check_slides_are_scored_out_of_fold(noise, runtime):
 
 def test_trials_are_scored_out_of_fold(noise, runtime):
     data = FoldBags(noise[0].shipped, noise[1], runtime)
-    assert validation_loss(data, MEMORISING.training, SearchSettings(), np.zeros((1, 2))) > 0.6
+    assert (
+        validation_loss(data, MEMORISING.training, SearchSettings(), np.zeros((1, 2))).sum() > 0.6
+    )
 
 
 def test_a_fold_holds_no_annotation_of_a_test_slide(demo_table, tiled, runtime):

@@ -63,7 +63,7 @@ def test_bags(tiled, check, change):
         bags = embed_slides(
             *tiled, prepare_encoders(*tiled, backbone, augment, runtime), augment, runtime
         )
-        return [bag.entry.digest for bag in bags["0"].values()]
+        return [(bag.entry.digest, bag.sample and bag.sample.digest) for bag in bags["0"].values()]
 
     check(result, **change)
 

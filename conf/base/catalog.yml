@@ -77,6 +77,12 @@ bags:
   filepath: data/05_model_input/${globals:study}/bags.json
   metadata: {kedro-viz: {layer: model_input}}
 
+views:
+  <<: *table
+  filepath: data/05_model_input/${globals:study}/views.parquet
+  publish: ${globals:reporting}/views.csv
+  metadata: {kedro-viz: {layer: model_input}}
+
 searches:
   <<: *record
   record: asc_kedro.search.records.Searches

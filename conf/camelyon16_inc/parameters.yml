@@ -15,8 +15,13 @@ backbone:
 augment:
   operations: []
 
+mil:
+  width: all
+  bag_tiles: all
+
 inc:
   preset: published
   repeats: 1
+  curve: [1, 2, 4, 8]
   # The protocol names its gallery slides, so our own count of their lesion tiles excludes none.
   lesion_tiles: [1, 1000000]

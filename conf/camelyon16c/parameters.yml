@@ -15,6 +15,10 @@ backbone:
 augment:
   operations: []
 
+mil:
+  width: all
+  bag_tiles: all
+
 inc:
   preset: published
   repeats: 1

@@ -13,11 +13,6 @@ backbone:
   method: distil_asc
   input_size: 64
   steps: 40
-  consistency_tiles: 32
-
-mil:
-  epochs: 20
-  seeds: 3
 
 search:
   trials: 32

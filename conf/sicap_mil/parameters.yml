@@ -19,10 +19,18 @@ mil:
   weight_decay: 5.0e-3
   start: orthogonal
   standardise: false
+  seeds: 5
+  width: all
+  bag_tiles: all
+
+inc:
+  width: all
+  bag_tiles: all
 
 search:
   reach: 1
   drift: 0
 
 augment:
+  view_tiles: all
   operations: [ShearX, ShearY, TranslateX, TranslateY, Rotate, Solarize, Contrast, Color, Brightness, Sharpness]

@@ -12,14 +12,15 @@ from asc_kedro.slides.settings import TileSettings
 from asc_kedro.slides.stage import tile_slides
 from tests.support import TINY_ENCODER, tissue, write_h5
 
-AUGMENT = AugmentSettings(operations=("Hue",))
+AUGMENT = AugmentSettings(operations=("Hue",), view_tiles="all")
+SAMPLED = AugmentSettings(operations=("Hue",), view_tiles=3)
 
 
-def embedded(folds, tiles, runtime, corruption=None):
+def embedded(folds, tiles, runtime, corruption=None, augment=AUGMENT):
     encoders = prepare_encoders(
-        folds, tiles, BackboneSettings(**TINY_ENCODER, method="frozen"), AUGMENT, runtime
+        folds, tiles, BackboneSettings(**TINY_ENCODER, method="frozen"), augment, runtime
     )
-    return embed_slides(folds, tiles, encoders, AUGMENT, runtime, corruption)
+    return embed_slides(folds, tiles, encoders, augment, runtime, corruption)
 
 
 def with_features(tiled, runtime, folder, change):
@@ -44,6 +45,19 @@ def test_given_features_gain_views_at_their_own_coordinates(tiled, runtime, tmp_
             bags[name].features("Hue"), own[name].features("Hue")[::-2], atol=0.01
         )
     assert all(bags[name].entry == tiles.imported[name].entry for name in fold.test + fold.check)
+
+
+@pytest.mark.parametrize("given", [False, True])
+def test_a_sample_holds_the_true_views_of_its_rows(tiled, runtime, tmp_path, given):
+    tiles = with_features(tiled, runtime, tmp_path, np.asarray)[1] if given else tiled[1]
+    whole = embedded(tiled[0], tiles, runtime)["0"]
+    sampled = embedded(tiled[0], tiles, runtime, augment=SAMPLED)["0"]
+    for name in tiled[0].folds[0].train:
+        rows = sampled[name].viewed_rows()
+        assert len(rows) == 3
+        np.testing.assert_allclose(
+            sampled[name].features("Hue"), whole[name].features("Hue")[rows], atol=0.01
+        )
 
 
 def test_features_replaced_by_another_encoders_get_no_views(tiled, runtime, tmp_path):

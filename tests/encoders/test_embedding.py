@@ -12,7 +12,7 @@ from asc_kedro.encoders.stage import fetch_encoder, prepare_encoders
 from benchmarks.baselines.views import View, embed_views
 from tests.support import TINY_ENCODER, needs_gpu
 
-AUGMENT = AugmentSettings(operations=PUBLISHED)
+AUGMENT = AugmentSettings(operations=PUBLISHED, view_tiles="all")
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])

@@ -7,7 +7,7 @@ from torch.nn.functional import normalize
 
 from asc_kedro.fewshot.classifier import anchored
 from asc_kedro.fewshot.retrieval import Gallery
-from asc_kedro.fewshot.space import Space, widest
+from asc_kedro.fewshot.unit_space import UnitSpace, widest
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.errors import UserError
 from benchmarks.baselines.inc import PlainInc
@@ -72,7 +72,7 @@ def test_a_gallery_without_a_side_is_refused(side):
 def test_flattening_narrows_the_widest_directions_to_the_next():
     torch.manual_seed(0)
     tiles = torch.randn(4000, 8) * torch.tensor([50.0, 9, 1, 1, 1, 1, 1, 1]) + 7
-    spreads = Space.of(tiles, flatten=2)(tiles).std(0)
+    spreads = UnitSpace.of(tiles, flatten=2)(tiles).std(0)
     assert spreads.max() / spreads.min() < 1.1
 
 

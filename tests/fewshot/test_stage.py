@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
 
-from asc_kedro.bags.memory import FoldBags
 from asc_kedro.cohort.records import Task
 from asc_kedro.evaluation.scored import join
 from asc_kedro.evaluation.tables import metrics_table
@@ -10,6 +9,7 @@ from asc_kedro.fewshot.galleries import Draw, select
 from asc_kedro.fewshot.records import TUNED, Retrieval
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.stage import fit_inc
+from asc_kedro.space.fold_bags import FoldBags
 from tests.support import BINARY, planted_study
 
 TASKS = [

@@ -9,6 +9,7 @@ from asc_kedro.mil.layers import layers_of
 from asc_kedro.mil.poolings import POOLINGS
 from asc_kedro.mil.population import Population
 from asc_kedro.runtime.device import Device
+from asc_kedro.tasks import Multilabel
 from tests.support import SHARED, needs_shared
 
 NO_PADDING = torch.zeros(50, 1, dtype=torch.float64)
@@ -39,7 +40,9 @@ def test_the_forward_pass_matches_the_authors(oracle):
 @needs_shared
 def test_thirty_steps_match_the_authors(oracle):
     arrays, weights = oracle
-    population = Population(DSMIL, weights, 2, 5e-3, Device("cpu", torch.float64))
+    population = Population(
+        DSMIL, Multilabel(classes=("a", "b", "c")), weights, 2, 5e-3, Device("cpu", torch.float64)
+    )
     for step, expected in enumerate(arrays["losses"]):
         bag, target = arrays["bags"][step % 3], arrays["labels"][step % 3]
         logits, _ = DSMIL.forward(layers_of(population.weights), bag.expand(2, -1, -1), NO_PADDING)

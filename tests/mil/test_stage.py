@@ -59,7 +59,7 @@ def test_a_test_slide_has_no_effect_on_any_other_score(runtime, tmp_path):
 def test_streamed_bags_give_the_scores_of_resident_ones(runtime, tmp_path, monkeypatch):
     _, folds, bags = planted_study(runtime)
     resident = fit_mil(folds, bags, SETTINGS, runtime).fits
-    monkeypatch.setattr("asc_kedro.bags.memory.MEMORY_SHARE", 0)
+    monkeypatch.setattr("asc_kedro.space.fold_bags.MEMORY_SHARE", 0)
     streamed = fit_mil(
         folds, bags, SETTINGS, runtime.model_copy(update={"store": tmp_path / "other"})
     ).fits

@@ -29,8 +29,8 @@ def within(*bounds, drift=0):
 
 @pytest.mark.parametrize("drift", [0, 0.5])
 def test_a_member_trains_as_it_would_alone(drift):
-    together = train(examples(), within(WEAK, STRONG, drift=drift), 3, TRAINING, EXACT)
-    (alone,) = train(examples(), within(STRONG, drift=drift), 3, TRAINING, EXACT)
+    together = train(examples(), within(WEAK, STRONG, drift=drift), (3,), TRAINING, EXACT)
+    (alone,) = train(examples(), within(STRONG, drift=drift), (3,), TRAINING, EXACT)
     assert_close(together[1], alone, atol=2e-5, rtol=0)
     assert (together[0]["query1.weight"] - alone["query1.weight"]).abs().max() > 5e-4
 
@@ -38,14 +38,14 @@ def test_a_member_trains_as_it_would_alone(drift):
 @pytest.mark.parametrize("drift", [0, 0.5])
 def test_training_matches_a_plain_loop(drift):
     data, training = examples(), Training(epochs=4, start="orthogonal")
-    (ours,) = train(data, within(STRONG, drift=drift), 3, training, EXACT)
+    (ours,) = train(data, within(STRONG, drift=drift), (3,), training, EXACT)
 
     def as_plain(weights):
         return {key: w[0].T if key.endswith("weight") else w[0, 0] for key, w in weights.items()}
 
     model = PlainDsmil(16, 1)
     model.load_state_dict(as_plain(DSMIL.start(16, 1, seed=3, orthogonal=True)))
-    optimiser = torch.optim.Adam(model.parameters(), 5e-4, (0.5, 0.9), weight_decay=1e-3)
+    optimiser = torch.optim.Adam(model.parameters(), 1e-3, (0.5, 0.9), weight_decay=1e-3)
     cosine = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 20)
     schedule = plan(5, within(STRONG, drift=drift), 3, training)
     drifts = schedule.drifts[:, 0] if drift else np.zeros((20, 2))
@@ -67,8 +67,17 @@ def test_training_matches_a_plain_loop(drift):
     assert_close(as_plain(ours), dict(model.state_dict()), atol=2e-5, rtol=0)
 
 
+@pytest.mark.parametrize("drift", [0, 0.5])
+def test_a_seed_trains_in_lockstep_as_it_would_alone(drift):
+    together = train(examples(), within(STRONG, drift=drift), (3, 4), TRAINING, EXACT)
+    (alone,) = train(examples(), within(STRONG, drift=drift), (4,), TRAINING, EXACT)
+    assert_close(together[1], alone, atol=5e-5, rtol=0)
+
+
 def test_seeds_differ():
-    first, second = (train(examples(), within(WEAK), seed, TRAINING, EXACT)[0] for seed in (0, 1))
+    first, second = (
+        train(examples(), within(WEAK), (seed,), TRAINING, EXACT)[0] for seed in (0, 1)
+    )
     assert not torch.allclose(first["query1.weight"], second["query1.weight"], atol=0.01)
 
 
@@ -83,10 +92,10 @@ def test_draws_are_uniform_over_views_and_within_bounds():
 @needs_gpu
 def test_replayed_graphs_train_as_the_cpu_does():
     bounds = within(WEAK, STRONG, drift=0.5)
-    on_gpu = train(examples("cuda"), bounds, 3, TRAINING, Device("cuda", torch.float32))
+    on_gpu = train(examples("cuda"), bounds, (3,), TRAINING, Device("cuda", torch.float32))
     assert_close(
         on_gpu,
-        train(examples(), bounds, 3, TRAINING, EXACT),
+        train(examples(), bounds, (3,), TRAINING, EXACT),
         atol=2e-4,
         rtol=0,
         check_device=False,
@@ -94,14 +103,14 @@ def test_replayed_graphs_train_as_the_cpu_does():
 
 
 def test_the_product_for_long_bags_trains_alike(monkeypatch):
-    usual = train(examples(), within(STRONG), 3, TRAINING, EXACT)
+    usual = train(examples(), within(STRONG), (3,), TRAINING, EXACT)
     monkeypatch.setattr("asc_kedro.mil.layers.LONG", 2)
-    assert_close(train(examples(), within(STRONG), 3, TRAINING, EXACT), usual, atol=2e-5, rtol=0)
+    assert_close(train(examples(), within(STRONG), (3,), TRAINING, EXACT), usual, atol=2e-5, rtol=0)
 
 
 @pytest.mark.parametrize(
     ("slides", "epochs", "visits"),
-    [(3, None, 50), (100, None, 50), (250, None, 20), (900, None, 10), (900, 30, 30)],
+    [(3, None, 20), (50, None, 20), (80, None, 13), (900, None, 10), (900, 30, 30)],
 )
 def test_larger_cohorts_get_fewer_epochs_unless_they_are_given(slides, epochs, visits):
     schedule = plan(slides, within(WEAK), 0, Training(epochs=epochs))

@@ -1,6 +1,6 @@
 """Which operations make a tile's views."""
 
-from typing import Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -54,6 +54,9 @@ class OperationSettings(Settings):
 
 class AugmentSettings(OperationSettings):
     """The operations."""
+
+    view_tiles: Annotated[int, Field(ge=1)] | Literal["all"] = 16
+    """Tiles of a training slide that get true views. The others' are predicted. `all` is the paper's."""
 
     @property
     def operation_settings(self) -> OperationSettings:

@@ -75,9 +75,9 @@ def write_bag(
         yield BagWriter(file, operations, total)
 
 
-def read_datasets(path: Path, names: Sequence[str]) -> Mapping[str, Any]:
+def read_datasets(path: Path, names: Sequence[str], rows: slice | None = None) -> Mapping[str, Any]:
     """Read those of the named datasets that the bag has."""
     # Stored bags never change, and HDF5's locks fail on many network file systems.
     with h5py.File(path, "r", locking=False, rdcc_nbytes=0) as file:
         check_format(int(file.attrs[FORMAT_KEY]), path)
-        return {name: file[name][()] for name in names if name in file}
+        return {name: file[name][rows or ()] for name in names if name in file}

@@ -15,7 +15,8 @@ Draw = Callable[[Floats, int, np.random.Generator], tuple[Integers, Floats]]
 def interpolate(original: Tensor, strong: Tensor, magnitude: Tensor) -> Tensor:
     """Stand in for embedding a weaker augmentation: (1 - m) e + m e_strong.
 
-    Shapes: original and strong (tiles, width); magnitude (members,); result (members, tiles, width).
+    Shapes: original and strong (tiles, width), or one for each member; magnitude (members,);
+    result (members, tiles, width).
     """
     return torch.lerp(original, strong, magnitude[:, None, None])
 

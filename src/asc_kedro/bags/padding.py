@@ -9,12 +9,18 @@ from asc_kedro.runtime.device import Device
 
 DIGITS = 5
 """A padded size has so many significant bits: that gives 16 sizes an octave, and wastes 2%."""
+LEAST_STEP_BITS = 3
 CACHED_VALUES = 2**19
 """A CPU converts a wide bag ten times faster in parts that stay in its cache."""
 
 
 def padded_size(tiles: int) -> int:
-    return tiles + -tiles % (1 << max(0, tiles.bit_length() - DIGITS))
+    return tiles + -tiles % (1 << max(LEAST_STEP_BITS, tiles.bit_length() - DIGITS))
+
+
+def cached_rows(tiles: Tensor) -> int:
+    """Say how many tiles to convert at once."""
+    return 1 + CACHED_VALUES // tiles.shape[1] if tiles.is_cpu else len(tiles)
 
 
 def padded(
@@ -24,7 +30,7 @@ def padded(
     count, width = tiles.shape
     rows = tiles.new_empty(padded_size(count), width, dtype=dtype)
     rows[count:] = 0
-    at_once = 1 + CACHED_VALUES // width if tiles.is_cpu else count
+    at_once = cached_rows(tiles)
     for part, own in zip(tiles.split(at_once), rows[:count].split(at_once), strict=True):
         own.copy_(convert(part))
     return rows
@@ -32,7 +38,7 @@ def padded(
 
 def paddings(sizes: Sequence[int], device: Device) -> list[Tensor]:
     """Mark each padded bag's rows, (rows, 1): 0 for a tile, and minus infinity for the others."""
-    most = max(sizes)
+    most = padded_size(max(sizes))
     edge = torch.zeros(2 * most, 1, dtype=device.dtype, device=device.name)
     edge[most:] = -torch.inf
     return [edge[most - size :][: padded_size(size)] for size in sizes]

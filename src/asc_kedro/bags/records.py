@@ -4,13 +4,15 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+
 from asc_kedro.bags.hdf5 import read_datasets
 from asc_kedro.cohort.records import Fold
-from asc_kedro.runtime.arrays import Floats, Integers
+from asc_kedro.runtime.arrays import Floats, Integers, read_arrays
 from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
 
-BAG, SUMMARY = "bag.h5", "bag.json"
+BAG, SUMMARY, ROWS = "bag.h5", "bag.json", "rows.safetensors"
 
 
 class BagSummary(Record):
@@ -24,24 +26,36 @@ class BagSummary(Record):
 
 
 class Bag(Record):
-    """One slide's embeddings."""
+    """One slide's embeddings. Its views are in `sample` if only some tiles have them."""
 
     entry: Entry
     summary: BagSummary
+    sample: Entry | None = None
 
     @classmethod
     def at(cls, entry: Entry) -> "Bag":
         return cls(entry=entry, summary=BagSummary.read(entry.folder / SUMMARY))
 
+    def with_sample(self, sample: Entry, operations: tuple[str, ...]) -> "Bag":
+        summary = self.summary.model_copy(update={"operations": operations})
+        return Bag(entry=self.entry, summary=summary, sample=sample)
+
     @property
     def path(self) -> Path:
         return self.entry.folder / BAG
 
-    def features(self, operation: str | None = None) -> Floats:
-        """Read the tiles' embeddings, (tiles, width), or their view under an operation."""
+    def features(self, operation: str | None = None, rows: slice | None = None) -> Floats:
+        """Read the tiles' embeddings, (tiles, width), or the viewed rows' views under an operation."""
         name = f"views/{operation}" if operation else "features"
-        features: Floats = read_datasets(self.path, [name])[name]
+        path = self.sample.folder / BAG if operation and self.sample else self.path
+        features: Floats = read_datasets(path, [name], rows)[name]
         return features
+
+    def viewed_rows(self) -> Integers:
+        """List the tiles that have true views, in ascending order."""
+        if self.sample:
+            return read_arrays(self.sample.folder / ROWS)["rows"]
+        return np.arange(self.summary.count if self.summary.operations else 0)
 
     def coords(self) -> Integers | None:
         """Read each tile's level-0 top-left (x, y), if the bag has them."""
@@ -49,7 +63,7 @@ class Bag(Record):
 
 
 class BagSize(NamedTuple):
-    """A fold's average bag."""
+    """A fold's average training bag."""
 
     tiles: float
     width: int
@@ -72,6 +86,6 @@ class Bags(Record):
         return self.sets[self.folds[fold]]
 
     def size(self, fold: Fold) -> BagSize:
-        summaries = [self[fold.name][slide].summary for slide in fold.slides]
+        summaries = [self[fold.name][slide].summary for slide in fold.train]
         tiles = fmean(summary.count for summary in summaries)
         return BagSize(tiles, summaries[0].width, len(self.operations))

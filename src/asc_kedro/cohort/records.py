@@ -121,9 +121,9 @@ class Fold(Record):
         return tuple(slide for pair in self.pairs for slide in pair.check)
 
     @property
-    def fitted(self) -> set[tuple[str, ...]]:
+    def fitted(self) -> list[tuple[str, ...]]:
         """The sets of slides that a method is fitted on."""
-        return {self.train, *(pair.fit for pair in self.pairs)}
+        return list(dict.fromkeys([self.train, *(pair.fit for pair in self.pairs)]))
 
     @property
     def unseen(self) -> tuple[str, ...]:

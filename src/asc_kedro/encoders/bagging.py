@@ -1,8 +1,9 @@
 """A cohort's bags: embedded, imported, or imported and given views. Slide by slide, through the store."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
+from typing import Literal
 
 from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.bags.records import Bag, Bags
@@ -20,11 +21,11 @@ CHECKED_SLIDES = 5
 
 @dataclass(frozen=True)
 class Request:
-    """One bag. With `corruption`, a seed, its tiles are corrupted first."""
+    """One bag, with views of so many tiles. With `corruption`, a seed, its tiles are corrupted first."""
 
     encoder: Encoder
     slide: str
-    views: bool = False
+    views: int | Literal["all"] = 0
     corruption: int | None = None
 
 
@@ -44,6 +45,7 @@ def embed_slides(
     if not encoders.folds:
         return _as_imported(folds, tiles, augment)
     trained = {(encoders.folds[fold.name], slide) for fold in folds.folds for slide in fold.train}
+    views = augment.view_tiles if augment.operations else 0
     sets: dict[object, dict[str, Request]] = {}
     which = {}
     for fold in folds.folds:
@@ -52,7 +54,7 @@ def embed_slides(
         sets.setdefault((encoder, corrupted), {}).update(
             (slide, Request(encoder, slide, corruption=corruption))
             if slide in corrupted
-            else (slide, Request(encoder, slide, views=(encoder, slide) in trained))
+            else (slide, Request(encoder, slide, views if (encoder, slide) in trained else 0))
             for slide in fold.slides
         )
         which[fold.name] = list(sets).index((encoder, corrupted))
@@ -73,46 +75,60 @@ def embed_slides(
 def make_bags(
     requests: list[Request], tiles: Tiles, runtime: Runtime
 ) -> dict[Request, Bag | UserError]:
+    """A sample's views are stored apart, so that other operations or folds embed no slide again."""
     given = {name: Bag.at(imported.entry) for name, imported in tiles.imported.items()}
-    bags: dict[Request, Bag | UserError] = {
-        r: given[r.slide] for r in requests if r.slide in given and not r.views
-    }
-    wanted = [request for request in dict.fromkeys(requests) if request not in bags]
-    if extended := [request for request in wanted if request.slide in given][:CHECKED_SLIDES]:
-        sample = [(each.slide, tiles.slides[each.slide], given[each.slide]) for each in extended]
+    requests = list(dict.fromkeys(requests))
+    embedders = {request.encoder: Embedder(request.encoder, runtime) for request in requests}
+    if extended := [each for each in requests if each.views and each.slide in given]:
+        sample = [
+            (r.slide, tiles.slides[r.slide], given[r.slide]) for r in extended[:CHECKED_SLIDES]
+        ]
         inputs = {
             "encoder": extended[0].encoder.entry.digest,
             "tiles": [(slide.identity, bag.entry.digest) for _, slide, bag in sample],
         }
-        check = partial(check_agreement, Embedder(extended[0].encoder, runtime), sample)
+        check = partial(check_agreement, embedders[extended[0].encoder], sample)
         runtime.fetch(Job("agreements", 1, inputs, check), "Comparing with the given features")
 
-    def jobs() -> Iterator[Job]:
-        embedders = {request.encoder: Embedder(request.encoder, runtime) for request in wanted}
-        for request in wanted:
-            encoder, slide = request.encoder, tiles.slides[request.slide]
-            operations = encoder.augment.operations if request.views else ()
-            inputs = {
-                "tiles": slide.identity,
-                "encoder": encoder.entry.digest,
-                "views": encoder.augment if operations else None,
-                "corruption": request.corruption,
-                "precision": runtime.hardware.precision,
-            }
-            if request.slide in given:
-                inputs["given"] = given[request.slide].entry.digest
-            write = partial(embedders[encoder].write, slide, operations)
-            yield Job(
-                "bags",
-                1,
-                inputs,
-                partial(write, given=given.get(request.slide), corruption=request.corruption),
-            )
+    def recipe(request: Request, with_views: bool) -> dict[str, object]:
+        return {
+            "tiles": tiles.slides[request.slide].identity,
+            "encoder": request.encoder.entry.digest,
+            "views": request.encoder.augment if with_views else None,
+            "corruption": request.corruption,
+            "precision": runtime.hardware.precision,
+        }
 
-    for request, result in zip(
-        wanted, runtime.attempt_all(jobs(), "Embedding slides"), strict=True
-    ):
+    def bag_job(request: Request) -> Job:
+        operations = request.encoder.augment.operations if request.views == "all" else ()
+        inputs, theirs = recipe(request, bool(operations)), given.get(request.slide)
+        if theirs:
+            inputs["given"] = theirs.entry.digest
+        write = partial(embedders[request.encoder].write, tiles.slides[request.slide], operations)
+        return Job("bags", 1, inputs, partial(write, given=theirs, corruption=request.corruption))
+
+    def sample_job(request: Request, bag: Bag) -> Job:
+        count, slide = min(int(request.views), bag.summary.count), tiles.slides[request.slide]
+        inputs = recipe(request, True) | {"bag": bag.entry.digest, "count": count}
+        write = partial(embedders[request.encoder].write_sample, slide, bag, count)
+        return Job("views", 1, inputs, write)
+
+    bags: dict[Request, Bag | UserError] = {
+        r: given[r.slide] for r in requests if r.slide in given and r.views != "all"
+    }
+    wanted = [request for request in requests if request not in bags]
+    results = runtime.attempt_all(map(bag_job, wanted), "Embedding slides")
+    for request, result in zip(wanted, results, strict=True):
         bags[request] = result if isinstance(result, UserError) else Bag.at(result)
+    sampled = {
+        r: bag for r, bag in bags.items() if isinstance(bag, Bag) and r.views not in (0, "all")
+    }
+    results = runtime.attempt_all(starmap(sample_job, sampled.items()), "Embedding views")
+    for (request, bag), result in zip(sampled.items(), results, strict=True):
+        operations = request.encoder.augment.operations
+        bags[request] = (
+            result if isinstance(result, UserError) else bag.with_sample(result, operations)
+        )
     return bags
 
 

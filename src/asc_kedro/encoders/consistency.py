@@ -20,6 +20,11 @@ PATH_TILES, PATH_STEPS = 3, 9
 SAMPLE_STEPS = 5
 
 
+def embeddings_needed(tiles: int, operations: int) -> int:
+    """Count the images that `measure` embeds."""
+    return operations * (tiles * (len(MAGNITUDES) + 1) + PATH_TILES * PATH_STEPS)
+
+
 def error(original: Tensor, strong: Tensor, between: Tensor) -> float:
     """Measure |e_m - ((1 - m) e_0 + m e_1)| over |e_1 - e_0|, as root mean squares.
 

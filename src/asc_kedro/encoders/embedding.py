@@ -13,13 +13,14 @@ from asc_kedro.augment.corruptions import corrupt
 from asc_kedro.augment.operations import apply, to_images
 from asc_kedro.augment.settings import Operation
 from asc_kedro.bags.hdf5 import write_bag
-from asc_kedro.bags.records import BAG, SUMMARY, Bag, BagSummary
+from asc_kedro.bags.records import BAG, ROWS, SUMMARY, Bag, BagSummary
 from asc_kedro.encoders.records import Encoder
-from asc_kedro.runtime.arrays import Integers, Pixels
+from asc_kedro.runtime.arrays import Integers, Pixels, write_arrays
 from asc_kedro.runtime.memory import reduced
 from asc_kedro.runtime.prefetch import prefetch
 from asc_kedro.runtime.progress import progress
 from asc_kedro.runtime.runner import Runtime
+from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.pixels import check_corruption
 from asc_kedro.slides.reader import TileReader
 from asc_kedro.slides.records import TiledSlide
@@ -95,6 +96,28 @@ class Embedder:
             span=grid.span,
             corrupt=found - bag.count,
         ).write(folder / SUMMARY)
+
+    def write_sample(self, slide: TiledSlide, bag: Bag, count: int, folder: Path) -> None:
+        """Write the views of some of a bag's tiles, drawn at random, as a small bag with its rows."""
+        rng, reader = np.random.default_rng(int(slide.content, 16)), TileReader(slide)
+        rows: Integers = np.sort(rng.permutation(bag.summary.count)[:count])
+        indices = rows
+        if bag.summary.corrupt and (coords := bag.coords()) is not None:
+            indices = reader.indices_of(coords[rows])
+        operations, features, kept = self.encoder.augment.operations, bag.features(), []
+        with write_bag(folder / BAG, operations) as sample:
+            for batch in self._batches(len(rows), slide.tiling.grid.size):
+                pixels, readable = reader.read(indices[batch])
+                if len(read := batch[readable]):
+                    views = self.embed(pixels, [(name, 1) for name in operations]).cpu().numpy()
+                    originals = features[None, rows[read]]
+                    sample.append(np.concatenate([originals, views]), reader.coords[indices[read]])
+                    kept += rows[read].tolist()
+            if not kept:
+                raise SlideError("none of the tiles drawn for its views could be decoded")
+            made = self.encoder.augment.model_dump_json()
+            sample.describe(slide.tiling.grid, backbone=self.encoder.signature, augment=made)
+        write_arrays(folder / ROWS, {"rows": np.array(kept)})
 
     def _view(self, images: Tensor, operation: Operation | None, magnitude: float) -> Tensor:
         return apply(images, operation, magnitude, self.encoder.augment) if operation else images

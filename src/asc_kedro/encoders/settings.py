@@ -50,7 +50,7 @@ class BackboneSettings(Settings):
     """Of the training's tiles and crops."""
     max_hours: float = Field(default=4, gt=0)
     """Without a GPU, training that would take longer is refused before it starts."""
-    consistency_tiles: int = Field(default=128, ge=8)
+    consistency_tiles: int = Field(default=32, ge=8)
     """How many tiles consistency is measured on."""
 
     @property

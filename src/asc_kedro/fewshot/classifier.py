@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import torch
 from torch import Tensor
 
 from asc_kedro.fewshot.records import GALLERY, TUNED, Retrieval
 from asc_kedro.fewshot.retrieval import Anchored, Gallery
-from asc_kedro.fewshot.space import Space
+from asc_kedro.fewshot.unit_space import UnitSpace
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.tensors import read_tensors
 from asc_kedro.scoring.learner import Logits
+from asc_kedro.space.fold_bags import pooled
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,14 @@ class Stored:
 
     positives: Tensor
     negatives: Tensor
-    space: Space
+    space: UnitSpace
 
     @classmethod
     def among(cls, tensors: dict[str, Tensor], output: int) -> "Stored":
         own = {
             key.split(".")[1]: each for key, each in tensors.items() if key.startswith(f"{output}.")
         }
-        return cls(own.pop("positives"), own.pop("negatives"), Space(**own))
+        return cls(own.pop("positives"), own.pop("negatives"), UnitSpace(**own))
 
     def tensors(self, output: int) -> dict[str, Tensor]:
         own = {"positives": self.positives, "negatives": self.negatives, **vars(self.space)}
@@ -36,16 +36,6 @@ class Stored:
 
     def gallery(self, device: Device) -> Gallery:
         return Gallery(self.space(self.positives), self.space(self.negatives), device)
-
-
-def pooled(features: Tensor, pool: Literal["mean", "max"] | None) -> Tensor:
-    if pool is None:
-        return features
-    return (
-        features.mean(0, keepdim=True, dtype=torch.float32)
-        if pool == "mean"
-        else features.amax(0, keepdim=True)
-    )
 
 
 def anchored(queries: Tensor, gallery: Gallery, ks: list[int], anchors: int) -> list[Anchored]:
@@ -56,7 +46,7 @@ def anchored(queries: Tensor, gallery: Gallery, ks: list[int], anchors: int) -> 
 @dataclass(frozen=True)
 class RetrievalClassifier:
     retrieval: Retrieval
-    spaces: list[Space]
+    spaces: list[UnitSpace]
     galleries: list[Gallery]
 
     @classmethod
@@ -70,7 +60,7 @@ class RetrievalClassifier:
 
     def __call__(self, features: Tensor) -> Logits:
         slide, tiles = [], []
-        query = pooled(features, self.retrieval.pool)
+        query = pooled(features, self.retrieval.pool) if self.retrieval.pool else features
         for tuned, space, gallery in zip(
             self.retrieval.outputs, self.spaces, self.galleries, strict=True
         ):

@@ -11,14 +11,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from asc_kedro.bags.memory import FoldBags
 from asc_kedro.cohort.annotations import tile_labels
 from asc_kedro.fewshot.settings import GallerySettings
-from asc_kedro.fewshot.weak import infer_positives
+from asc_kedro.fewshot.weak import above_negatives, infer_positives
 from asc_kedro.runtime.arrays import Integers, read_arrays, write_arrays
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.store import Job
 from asc_kedro.slides.annotations.labels import NEGATIVE, POSITIVE
+from asc_kedro.space.fold_bags import FoldBags
 
 DRAWN_SHARE, FEWEST, MOST = 0.8, 8, 32
 SMALL_LESION = 0.25
@@ -57,10 +57,11 @@ def select(
     """Draw one output's gallery. It is stored, since INC and its baselines share it."""
     inputs = {
         "slides": data.identity(slides),
+        "space": data.space_identity,
         "draw": draw,
         "gallery": gallery_recipe(data, settings),
     }
-    job = Job("galleries", 2, inputs, partial(_select, data, slides, draw, settings))
+    job = Job("galleries", 3, inputs, partial(_select, data, slides, draw, settings))
     return Selection(**read_arrays(data.runtime.artifacts.fetch(job).folder / SELECTION))
 
 
@@ -101,28 +102,42 @@ def _select(
     rng = np.random.default_rng([draw.seed, draw.output, POSITIVE])
     labels = annotated(data, slides, draw.output)
     positive = np.flatnonzero(data.fold.targets_of(slides)[:, draw.output]).tolist()
-    eligible = _eligible(labels, settings) if labels else positive
-    count = settings.slides or min(MOST, max(FEWEST, math.ceil(DRAWN_SHARE * len(eligible))))
-    drawn = sorted(rng.permutation(eligible)[:count].tolist())
+    # A range of lesion sizes asks for annotated slides. Else every positive slide can be drawn.
+    unknown = [] if labels and settings.lesion_tiles else [p for p in positive if p not in labels]
+    known = _eligible(labels, settings) if labels else []
+    eligible = len(known + unknown)
+    count = settings.slides or min(MOST, max(FEWEST, math.ceil(DRAWN_SHARE * eligible)))
+    drawn = [*rng.permutation(known).tolist(), *rng.permutation(unknown).tolist()][:count]
+    outlined, inferred = (sorted(set(drawn) & set(kind)) for kind in (known, unknown))
     wanted = count if settings.negative_slides is None else settings.negative_slides
-    negative = draw_negative(data, slides, draw, wanted if labels else wanted or count)
-    sizes = {place: data.bags[slides[place]].summary.count for place in drawn + negative}
-    clean = {place: np.arange(sizes[place]) for place in negative}
-    if labels:
-        sides = [
-            {p: np.flatnonzero(labels[p] == side) for p in drawn} for side in (POSITIVE, NEGATIVE)
-        ]
-    else:
-        rows = _sample({place: np.arange(sizes[place]) for place in drawn}, settings.max_tiles, rng)
-        tiles = {place: rows[rows[:, 0] == place] for place in drawn}
-        normal = gather(data, slides, _sample(clean, settings.max_tiles, rng))
+    negative = draw_negative(data, slides, draw, wanted or (count if inferred else 0))
+    chosen = [tiles.rows for tiles in data.chosen(slides)]
+    lesions = {place: np.flatnonzero(labels[place] == POSITIVE) for place in outlined}
+    normal = {place: chosen[place][labels[place][chosen[place]] == NEGATIVE] for place in outlined}
+    normal |= {place: chosen[place] for place in negative}
+    if inferred and (scorers := data.scorers(slides)) is not None:
+        scores = {
+            place: (data.features(slides[place])[chosen[place]].float() @ scorers[draw.output])
+            for place in inferred + negative
+        }
+        found = above_negatives([scores[p] for p in inferred], [scores[p] for p in negative])
+        lesions |= {p: chosen[p][mask] for p, mask in zip(inferred, found, strict=True)}
+    elif inferred:
+
+        def tiles_of(side: Mapping[int, Integers]) -> Tensor:
+            return gather(data, slides, _sample(side, settings.max_tiles, rng))
+
+        rows = _sample({place: chosen[place] for place in inferred}, settings.max_tiles, rng)
+        by_slide = {place: rows[rows[:, 0] == place] for place in inferred}
         found = infer_positives(
-            [gather(data, slides, own) for own in tiles.values()], normal, draw.flatten, data.device
+            [gather(data, slides, own) for own in by_slide.values()],
+            tiles_of(normal),
+            [tiles_of(lesions)] if lesions else [],
+            draw.flatten,
+            data.device,
         )
-        sides = [{place: tiles[place][own, 1] for place, own in zip(drawn, found, strict=True)}, {}]
-    selection = Selection(
-        *(_sample(side, settings.max_tiles, rng) for side in (sides[0], sides[1] | clean))
-    )
+        lesions |= {p: by_slide[p][mask, 1] for p, mask in zip(inferred, found, strict=True)}
+    selection = Selection(*(_sample(side, settings.max_tiles, rng) for side in (lesions, normal)))
     if not len(selection.negatives):
         raise UserError(
             "INC's gallery has no negative tile: its slides are all lesion. Raise inc.negative_slides."

@@ -45,7 +45,8 @@ class Anchored(NamedTuple):
     @classmethod
     def of(cls, queries: Tensor, logits: Tensor, count: int) -> "Anchored":
         """The anchors are the tiles with the highest logits; of equal ones, the first."""
-        anchors = logits.argsort(descending=True, stable=True)[:count]
+        (high,) = (logits >= logits.topk(min(count, len(logits))).values[-1]).nonzero().T
+        anchors = high[logits[high].argsort(descending=True, stable=True)[:count]]
         return cls(logits, queries[anchors] @ queries.T, anchors)
 
     def score(self, similarity: float, temperature: float) -> Tensor:

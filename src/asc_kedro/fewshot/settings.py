@@ -5,15 +5,17 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from asc_kedro.runtime.records import Settings
+from asc_kedro.space.settings import Count, Reduction
 
 Baseline = Literal["knn_mean", "knn_max", "prototype", "simpleshot"]
-Count = Annotated[int, Field(ge=1)]
 
 PUBLISHED = {
     "slides": 8,
     "negative_slides": 0,
     "lesion_tiles": (1000, 3000),
     "max_tiles": 10_000_000,
+    "width": "all",
+    "bag_tiles": "all",
     "centre": False,
     "flatten": (0,),
     "anchors": 1,
@@ -36,17 +38,19 @@ class GallerySettings(Settings):
     """Tiles on each side of a gallery. More are sampled down."""
 
 
-class IncSettings(GallerySettings):
+class IncSettings(Reduction, GallerySettings):
     """Retrieval: lists are tuned on the check slides, from their first value."""
 
     preset: Literal["adaptive", "published"] = "adaptive"
     """`published` makes the paper's values the defaults of the other parameters."""
-    repeats: int = Field(default=5, ge=1, le=1000)
+    repeats: int = Field(default=3, ge=1, le=1000)
     """How many galleries are drawn. Each is reported as a seed."""
+    clusters: Count = 256
+    """Where bags have more than `bag_tiles` tiles, each side of a gallery is summarised by so many clusters."""
     centre: bool = True
     """Subtract the gallery's mean before normalising."""
-    flatten: tuple[Annotated[int, Field(ge=0)], ...] = Field(default=(16, 0), min_length=1)
-    """How many of the gallery's widest directions are narrowed to the width of the next."""
+    flatten: tuple[Annotated[int, Field(ge=0)], ...] | None = Field(default=None, min_length=1)
+    """How many of the gallery's widest directions are narrowed to the next's width: 16 or 0, and 0 if projected."""
     k: tuple[Count, ...] | None = Field(default=None, min_length=1)
     """Neighbours on each side. By default, around a third of the square root of the positive tiles."""
     similarity: tuple[float, ...] | None = Field(default=None, min_length=1)
@@ -57,8 +61,8 @@ class IncSettings(GallerySettings):
     """How many top tiles' scores are averaged."""
     baselines: tuple[Baseline, ...] = ("knn_mean", "knn_max", "prototype", "simpleshot")
     """Which baselines run beside INC."""
-    curve: tuple[Count, ...] = (1, 2, 4, 8)
-    """Numbers of gallery slides for the report's curve."""
+    curve: tuple[Count, ...] = ()
+    """Numbers of gallery slides, such as `[1,2,4,8]`, for a curve in the report. Each runs INC once more."""
 
     @model_validator(mode="before")
     @classmethod
@@ -72,6 +76,10 @@ class IncSettings(GallerySettings):
         ]
         preset = PUBLISHED if given.get("preset") == "published" else {}
         return {**preset, **given, **{key: [given[key]] for key in single}}
+
+    def flatnesses(self, projected: bool) -> tuple[int, ...]:
+        """A projection has narrowed the widest directions already."""
+        return self.flatten or ((0,) if projected else (16, 0))
 
     @property
     def gallery(self) -> GallerySettings:

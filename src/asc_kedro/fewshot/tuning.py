@@ -1,6 +1,7 @@
 """INC's sequential grid: settle k, then the similarity, then the temperature, by AUC on check slides."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -25,34 +26,69 @@ def default_similarities(slides: Sequence[Anchored]) -> list[float]:
     return list(dict.fromkeys(np.median(quantiles, axis=0).round(4).tolist()))
 
 
-def sequential_grid(
-    slides: dict[int, list[Anchored]],
-    truth: Mask,
-    similarities: Sequence[float],
-    temperatures: Sequence[float],
-    flatten: int = 0,
-) -> tuple[GridPoint, list[GridPoint], Floats]:
-    """Return the best setting, all that were tried, and the best one's scores.
+class Grid:
+    """The check slides' scores under each setting, in a space of one flatness.
 
-    `slides` holds the check slides for each k, in a space of the given flatness. Each list starts
-    from its first value, which a tie leaves in place.
+    `slides` holds those slides for each k. A score is computed when it is first asked for.
     """
-    best = Setting(next(iter(slides)), similarities[0], temperatures[0])
-    scores: dict[Setting, Floats] = {}
 
-    def quality(setting: Setting) -> float:
-        if setting not in scores:
+    def __init__(
+        self,
+        slides: dict[int, list[Anchored]],
+        similarities: Sequence[float],
+        temperatures: Sequence[float],
+        flatten: int = 0,
+    ) -> None:
+        self._slides, self._flatten = slides, flatten
+        self._similarities, self._temperatures = similarities, temperatures
+        self._scores: dict[Setting, Floats] = {}
+
+    def scores(self, setting: Setting) -> Floats:
+        if setting not in self._scores:
             own = [
-                slide.score(setting.similarity, setting.temperature) for slide in slides[setting.k]
+                s.score(setting.similarity, setting.temperature) for s in self._slides[setting.k]
             ]
-            scores[setting] = torch.stack(own).cpu().numpy()
-        return auc(truth, scores[setting])
+            self._scores[setting] = torch.stack(own).cpu().numpy()
+        return self._scores[setting]
 
-    best = max((best._replace(k=k) for k in slides), key=quality)
-    best = max((best._replace(similarity=each) for each in similarities), key=quality)
-    best = max((best._replace(temperature=each) for each in temperatures), key=quality)
-    points = {
-        setting: GridPoint(flatten=flatten, **setting._asdict(), auc=quality(setting))
-        for setting in list(scores)
-    }
-    return points[best], list(points.values()), scores[best]
+    def settle(self, truth: Mask, among: Mask) -> "Choice":
+        """Choose by the AUC on some slides. Each list starts from its first value, which a tie leaves in place."""
+        tried: dict[Setting, GridPoint] = {}
+
+        def quality(setting: Setting) -> float:
+            area = np.nan_to_num(auc(truth[among], self.scores(setting)[among]), nan=0.5)
+            tried[setting] = GridPoint(flatten=self._flatten, **setting._asdict(), auc=area)
+            return float(area)
+
+        best = Setting(next(iter(self._slides)), self._similarities[0], self._temperatures[0])
+        best = max((best._replace(k=k) for k in self._slides), key=quality)
+        best = max((best._replace(similarity=each) for each in self._similarities), key=quality)
+        best = max((best._replace(temperature=each) for each in self._temperatures), key=quality)
+        return Choice(tried[best], list(tried.values()), self.scores(best))
+
+
+class Choice(NamedTuple):
+    """The best setting, all that were tried, and all check slides' scores under the best."""
+
+    point: GridPoint
+    tried: list[GridPoint]
+    scores: Floats
+
+
+def choose(grids: Sequence[Grid], truth: Mask, among: Mask) -> Choice:
+    choices = [grid.settle(truth, among) for grid in grids]
+    best = max(choices, key=lambda choice: choice.point.auc)
+    return best._replace(tried=[point for choice in choices for point in choice.tried])
+
+
+def unbiased_scores(
+    grids: Sequence[Grid], truth: Mask, parts: Sequence[Mask], chosen: Floats
+) -> Floats:
+    """Score each part under the setting that the others choose, on the scale of the `chosen` scores."""
+    scores = chosen.copy()
+    for part in parts:
+        own = choose(grids, truth, ~part).scores
+        scores[part] = (own[part] - own.mean()) * chosen.std() / max(
+            own.std(), 1e-12
+        ) + chosen.mean()
+    return scores

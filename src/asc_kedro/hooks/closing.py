@@ -50,6 +50,8 @@ def closing_words(results: dict[str, Any], config: StudyConfigLoader, run: dict[
         lines += [*_search(results), f"Trials: {reporting / 'trials.csv'}"]
     if "inc_fits" in results:
         lines += _retrieval(results["inc_fits"])
+    if "forecast" in results and not results["forecast"].will_run:
+        return "\n".join(lines)
     return "\n".join([*lines, "Next, for test results and the report:", f"  {_command(run)}"])
 
 
@@ -124,7 +126,10 @@ def _search(results: dict[str, Any]) -> Iterator[str]:
     ]
     rows += [
         ["Selection score (validation loss)", *(f"{each.loss:.4f}" for each in winners)],
-        ["  on fresh seeds", *(f"{each.winner:.4f}" for each in selections.values())],
+        [
+            "  on fresh seeds, chosen on other slides",
+            *(f"{each.winner:.4f}" for each in selections.values()),
+        ],
         ["  on fresh seeds, all bounds 0", *(f"{each.plain:.4f}" for each in selections.values())],
     ]
     yield from aligned(rows)

@@ -37,7 +37,7 @@ def forward(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backw
     (members, 2, outputs).
     """
     tiles = layers["tile"](bag)
-    top, critical = (tiles + padding).max(1)
+    top, critical = (tiles + padding.clamp(max=0)).max(1)
     hidden = layers["query1"](bag).relu_()
     queries = layers["query2"](hidden).tanh_()
     keys = pick(queries, critical) * SCALE

@@ -4,47 +4,77 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from asc_kedro.bags.memory import FoldBags
-from asc_kedro.bags.padding import padded
+from asc_kedro.bags.padding import padded, paddings
 from asc_kedro.runtime.arrays import Floats
+from asc_kedro.runtime.device import Device
+from asc_kedro.space.fold_bags import FoldBags
+from asc_kedro.tasks import Multilabel, Task
 
 
 @dataclass(frozen=True)
 class Examples:
     """`view(slide, view)` gives padded tiles, (rows, width), and `mean` their mean, (width,).
 
-    View 0 is the original. `sizes` are without the padding.
+    View 0 is the original. `sizes` are without the padding. Where tiles were chosen from larger bags,
+    `weights` say how many tiles each stands for, and `scorers`, (outputs, width), what chose them.
     """
 
     view: Callable[[int, int], Tensor]
     mean: Callable[[int, int], Tensor]
     sizes: list[int]
     width: int
+    task: Task
     targets: Floats
+    weights: list[Floats] | None = None
+    scorers: Tensor | None = None
 
     @classmethod
     def among(cls, data: FoldBags, slides: tuple[str, ...]) -> "Examples":
+        view, scorers = data.views(slides), data.scorers(slides)
+        weights = [chosen.weights for chosen in data.chosen(slides)]
+
+        def mean(slide: int, index: int) -> Tensor:
+            tiles = view(slide, index)[: len(weights[slide])].float()
+            return tiles.new_tensor(weights[slide] / weights[slide].sum()) @ tiles
+
         return cls(
-            view=lambda index, view: data.view(slides[index], view),
-            mean=lambda index, view: data.mean(slides[index], view),
-            sizes=[data.bags[slide].summary.count for slide in slides],
-            width=data.bags[slides[0]].summary.width,
+            view=view,
+            mean=cache(mean),
+            sizes=list(map(len, weights)),
+            width=view(0, 0).shape[1],
+            task=data.fold.task,
             targets=data.fold.targets_of(slides),
+            weights=None if scorers is None else weights,
+            scorers=None if scorers is None else scorers * data.standardiser.scale,
         )
 
     @classmethod
     def of(cls, bags: Sequence[Tensor], targets: Floats) -> "Examples":
-        """Shapes: each bag (views, tiles, width); targets (bags, outputs)."""
+        """Shapes: each bag (views, tiles, width); targets (bags, outputs), of 0 and 1."""
         return cls(
             view=cache(lambda index, view: padded(bags[index][view], bags[index].dtype)),
             mean=cache(lambda index, view: bags[index][view].mean(0, dtype=torch.float32)),
             sizes=[bag.shape[1] for bag in bags],
             width=bags[0].shape[2],
+            task=Multilabel(classes=tuple(map(str, range(targets.shape[1])))),
             targets=targets,
         )
+
+    def tiles(self, slide: int) -> Tensor:
+        """Give the slide's own tiles, without padding, in fp32."""
+        return self.view(slide, 0)[: self.sizes[slide]].float()
+
+    def log_weights(self, device: Device) -> list[Tensor]:
+        """Give the logarithm of each row's weight, (rows, 1). Padding has minus infinity."""
+        rows = paddings(self.sizes, device)
+        for slide, weights in enumerate(self.weights or ()):
+            logs = np.pad(np.log(weights), (0, len(rows[slide]) - len(weights)))
+            rows[slide] = rows[slide] + rows[slide].new_tensor(logs)[:, None]
+        return rows
 
     def moves(self, slide: int, operations: int) -> Tensor:
         """How far each operation moves the bag's mean: (operations, width)."""

@@ -26,13 +26,13 @@ class GraphedStep:
         self._pool, self._stream = torch.cuda.graph_pool_handle(), _side_stream()
 
     def __call__(self, original: Tensor, strong: Tensor, padding: Tensor, *fixed: Tensor) -> None:
-        tiles, by_tile = len(original), (original, strong, padding)
+        tiles, by_tile = original.shape[-2], (original, strong, padding)
         if not self._buffers:
-            self._buffers = [each.new_empty(self._largest, each.shape[1]) for each in by_tile]
-            self._buffers += map(torch.empty_like, fixed)
+            self._buffers = [own.new_empty(own.numel() // tiles * self._largest) for own in by_tile]
+            self._buffers += [own.new_empty(own.numel()) for own in fixed]
         inputs = tuple(
-            buffer[: len(each)].copy_(each)
-            for buffer, each in zip(self._buffers, (*by_tile, *fixed), strict=True)
+            buffer[: given.numel()].view(given.shape).copy_(given)
+            for buffer, given in zip(self._buffers, (*by_tile, *fixed), strict=True)
         )
         if self._graphs.get(tiles) is None:
             self._stream.wait_stream(torch.cuda.current_stream())

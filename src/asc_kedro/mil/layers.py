@@ -67,8 +67,8 @@ Backward = Callable[[Tensor], None]
 class Pooling:
     """`shapes` takes a width and a number of outputs.
 
-    `forward` takes a bag, (members, tiles, width), and its padding, (tiles, 1): 0 for a tile, and
-    minus infinity for a row that must count for nothing.
+    `forward` takes a bag, (members, tiles, width), and its padding, (tiles, 1) or (members, tiles, 1):
+    the logarithm of how many tiles a row stands for, which is minus infinity where it must count for nothing.
     """
 
     shapes: Callable[[int, int], dict[str, Shape]]

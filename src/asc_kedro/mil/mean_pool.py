@@ -7,13 +7,13 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from asc_kedro.bags.memory import FoldBags
+from asc_kedro.bags.padding import cached_rows
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
-from asc_kedro.scoring.learner import Logits, UntunedLearner
+from asc_kedro.scoring.learner import Logits, Seeds, UntunedLearner
+from asc_kedro.space.fold_bags import FoldBags
 
 WEIGHTS = "mean_pool.safetensors"
-INVERSE_PENALTY = 1.0
 
 
 @dataclass(frozen=True)
@@ -25,37 +25,39 @@ class LinearClassifier:
     bias: Tensor
 
     def __call__(self, features: Tensor) -> Logits:
-        tiles = torch.addmm(self.bias, features - self.mean, self.weight)
+        parts = features.split(cached_rows(features))
+        tiles = torch.cat([torch.addmm(self.bias, part - self.mean, self.weight) for part in parts])
         return Logits(tiles.mean(0, keepdim=True), tiles)
+
+    def save(self, folder: Path) -> None:
+        write_tensors(folder / WEIGHTS, vars(self))
 
 
 class MeanPoolLearner(UntunedLearner):
     """Standardised means, balanced classes, each output against the rest. It needs no seed."""
 
     method = kind = "mean_pool"
+    pool = "mean"
 
-    def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
+    def recipe(self, data: FoldBags) -> Mapping[str, object]:
         return {"revision": 1}
 
-    def fit(self, data: FoldBags, slides: tuple[str, ...], seed: int, folder: Path) -> None:
-        from sklearn.linear_model import LogisticRegression
+    def tile_features(self, data: FoldBags, slide: str) -> Tensor:
+        return data.embeddings(slide)
+
+    def fit(self, data: FoldBags, slides: tuple[str, ...], seeds: Seeds) -> list[LinearClassifier]:
         from sklearn.preprocessing import StandardScaler
 
-        means = [data.features(slide).mean(0, dtype=torch.float32) for slide in slides]
+        means = [self.features(data, slide) for slide in slides]
         scaler = StandardScaler()
-        standard = scaler.fit_transform(torch.stack(means).double().cpu().numpy())
-        model = LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", max_iter=2000)
-        weights, biases = [], []
-        for target in data.fold.targets_of(slides).T:
-            model.fit(standard, target)
-            weights.append(torch.tensor(model.coef_[0] / scaler.scale_))
-            biases.append(model.intercept_[0])
+        standard = scaler.fit_transform(torch.cat(means).double().cpu().numpy())
+        weights, biases = data.fold.task.fit_linear(standard, data.fold.targets_of(slides))
         tensors = {
             "mean": torch.tensor(scaler.mean_),
-            "weight": torch.stack(weights, 1),
+            "weight": torch.tensor(weights / scaler.scale_[:, None]),
             "bias": torch.tensor(biases),
         }
-        write_tensors(folder / WEIGHTS, {name: each.float() for name, each in tensors.items()})
+        return [LinearClassifier(**{name: t.float() for name, t in tensors.items()})] * len(seeds)
 
     @staticmethod
     def load(folder: Path, device: Device) -> LinearClassifier:

@@ -15,7 +15,7 @@ def shapes(width: int, outputs: int) -> dict[str, Shape]:
 
 
 def mean(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backward]:
-    tiles, shares = layers["tile"](bag), padding.T.softmax(1)
+    tiles, shares = layers["tile"](bag), padding.mT.softmax(-1)
 
     def backward(d_slide: Tensor) -> None:
         layers["tile"].learn(shares @ bag, d_slide)
@@ -25,7 +25,7 @@ def mean(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backward
 
 def maximum(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backward]:
     tiles = layers["tile"](bag)
-    top, critical = (tiles + padding).max(1)
+    top, critical = (tiles + padding.clamp(max=0)).max(1)
 
     def backward(d_slide: Tensor) -> None:
         layers["tile"].learn(pick(bag, critical), torch.diag_embed(d_slide[:, 0]))

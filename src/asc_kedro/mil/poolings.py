@@ -1,16 +1,18 @@
 """The poolings by name, and scoring a slide with a trained one."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from asc_kedro.bags.memory import Standardiser
 from asc_kedro.mil.abmil import ABMIL
 from asc_kedro.mil.dsmil import DSMIL
 from asc_kedro.mil.layers import Pooling, Weights, layers_of
 from asc_kedro.mil.plain import MAX, MEAN
+from asc_kedro.runtime.tensors import write_tensors
 from asc_kedro.scoring.learner import Logits
+from asc_kedro.space.standardiser import Standardiser
 
 POOLINGS: dict[str, Pooling] = {"dsmil": DSMIL, "abmil": ABMIL, "mean": MEAN, "max": MAX}
 
@@ -19,14 +21,18 @@ POOLINGS: dict[str, Pooling] = {"dsmil": DSMIL, "abmil": ABMIL, "mean": MEAN, "m
 class MilClassifier:
     """One trained member. It scores in fp32, so that scores hardly depend on the device."""
 
-    pooling: Pooling
+    pooling: str
     weights: Weights
     standardiser: Standardiser
 
     def __call__(self, features: Tensor) -> Logits:
         with torch.inference_mode():
             bag = self.standardiser(features)[None]
-            logits, _ = self.pooling.forward(
+            logits, _ = POOLINGS[self.pooling].forward(
                 layers_of(self.weights), bag, bag.new_zeros(len(features), 1)
             )
         return Logits(*(part if part is None else part[0] for part in logits))  # type: ignore[arg-type]
+
+    def save(self, folder: Path) -> None:
+        tensors = {**self.weights, **vars(self.standardiser)}
+        write_tensors(folder / f"{self.pooling}.safetensors", tensors)

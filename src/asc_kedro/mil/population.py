@@ -1,4 +1,4 @@
-"""A population: models that differ only in their bounds, all stepping on the same bag at once."""
+"""A population: models that differ only in their bounds or their seeds, all stepping at once."""
 
 import torch
 from torch import Tensor
@@ -8,6 +8,7 @@ from torch.optim.adam import adam
 from asc_kedro.bags.interpolation import interpolate
 from asc_kedro.mil.layers import Pooling, Weights, layers_of
 from asc_kedro.runtime.device import Device
+from asc_kedro.tasks import Task
 
 BETAS = (0.5, 0.9)
 ALIGNMENT = 32
@@ -21,15 +22,23 @@ class Population:
     """
 
     def __init__(
-        self, pooling: Pooling, start: Weights, members: int, weight_decay: float, device: Device
+        self,
+        pooling: Pooling,
+        task: Task,
+        start: Weights,
+        members: int,
+        weight_decay: float,
+        device: Device,
     ) -> None:
         self._pooling, self._members, self._decay = pooling, members, weight_decay
+        self._task = task
         stacked = {name: weight.expand(members, -1, -1) for name, weight in start.items()}
         self._shapes = {name: weight.shape for name, weight in stacked.items()}
         self._master = torch.cat([_padded(weight) for weight in stacked.values()]).to(device.name)
         self._gradient, self._first, self._second = (
             torch.zeros_like(self._master) for _ in range(3)
         )
+        self._outputs = start["tile.bias"].shape[2]
         self._count = torch.zeros((), device=device.name)
         self._working = self._master.to(device.dtype)
         self._working_gradient = self._gradient.to(device.dtype)
@@ -47,16 +56,18 @@ class Population:
         row: Tensor,
         drift: Tensor | None = None,
     ) -> None:
-        """Take one Adam step on the cross-entropy of one bag, averaged over heads and outputs.
+        """Take one Adam step on the task's loss of one bag, averaged over heads and outputs.
 
+        All members share a bag, (tiles, width), or each has its own, (members, tiles, width).
         All that varies is in tensors, so that a GPU can replay the step. `row` holds the learning
-        rate, each member's magnitude, each output's target, and each output's weight in the loss.
+        rate, each member's magnitude and, for each bag, the task's two loss terms.
         `drift`, (members, width), is added to all of the bag's tiles.
         """
-        dtype, outputs = self._working.dtype, (len(row) - 1 - self._members) // 2
-        rate, magnitudes, target, weight = row.split_with_sizes(
-            [1, self._members, outputs, outputs]
+        dtype, outputs = self._working.dtype, self._outputs
+        rate, magnitudes, labels = row.split_with_sizes(
+            [1, self._members, len(row) - 1 - self._members]
         )
+        terms = labels.view(-1, 2, outputs).split_with_sizes([1, 1], 1)
         # A graph keeps the two in separate buffers, so it always interpolates.
         if strong is original and drift is None:
             bag = original.to(dtype).expand(self._members, -1, -1).contiguous()
@@ -65,8 +76,8 @@ class Population:
         if drift is not None:
             bag.add_(drift.to(dtype)[:, None])
         logits, backward = self._pooling.forward(self._layers, bag, padding)
-        error = logits.slide.to(row.dtype).sigmoid().sub_(target)
-        backward(error.mul_(weight).div_(error.shape[1] * outputs).to(dtype))
+        error = self._task.gradient(logits.slide.to(row.dtype), *terms)
+        backward(error.div_(error.shape[1] * outputs).to(dtype))
         self._gradient.copy_(self._working_gradient)
         self._update(rate[0])
         self._working.copy_(self._master)

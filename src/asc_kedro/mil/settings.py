@@ -1,15 +1,17 @@
 """How MIL classifiers are trained."""
 
+import math
 from typing import Literal
 
 from pydantic import Field
 
 from asc_kedro.runtime.records import Settings
+from asc_kedro.space.settings import Reduction
 
 PoolingName = Literal["dsmil", "abmil", "mean", "max"]
 
 
-STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 5000, 10, 50
+STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 1000, 10, 20
 
 
 class Training(Settings):
@@ -18,8 +20,8 @@ class Training(Settings):
     model: PoolingName = "dsmil"
     """The pooling."""
     epochs: int | None = Field(default=None, ge=1)
-    """Passes over the training slides, one bag a step. By default enough for 5,000 steps, within 10 and 50."""
-    learning_rate: float = Field(default=5e-4, gt=0)
+    """Passes over the training slides, one bag a step. By default enough for 1,000 steps, within 10 and 20."""
+    learning_rate: float = Field(default=1e-3, gt=0)
     """Adam's, at the start of a cosine decay."""
     weight_decay: float = Field(default=1e-3, ge=0)
     """Adam's L2 penalty."""
@@ -29,18 +31,18 @@ class Training(Settings):
     """Scale features by the training slides' statistics. The published recipe does not."""
 
     def epochs_on(self, slides: int) -> int:
-        return self.epochs or min(MOST_EPOCHS, max(FEWEST_EPOCHS, -(-STEPS // slides)))
+        return self.epochs or min(MOST_EPOCHS, max(FEWEST_EPOCHS, math.ceil(STEPS / slides)))
 
     def steps(self, slides: int) -> int:
         return slides * self.epochs_on(slides)
 
 
-class MilSettings(Training):
+class MilSettings(Reduction, Training):
     """MIL classifiers."""
 
     others: tuple[PoolingName, ...] = ("abmil",)
     """Further poolings, which are trained without the search and join the final blend."""
-    seeds: int = Field(default=5, ge=1, le=1000)
+    seeds: int = Field(default=3, ge=1, le=1000)
     """How many independently trained models are reported for each method."""
 
     @property

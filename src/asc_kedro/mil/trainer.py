@@ -1,24 +1,27 @@
 """Training populations with TrivialInterpolate."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from asc_kedro.bags.interpolation import Augmentation, draw_drifts
-from asc_kedro.bags.padding import padded_size, paddings
+from asc_kedro.bags.padding import padded_size
 from asc_kedro.mil.examples import Examples
 from asc_kedro.mil.graphs import GraphedStep
 from asc_kedro.mil.layers import Weights
 from asc_kedro.mil.poolings import POOLINGS
 from asc_kedro.mil.population import Population
 from asc_kedro.mil.settings import Training
+from asc_kedro.mil.start import tile_start
 from asc_kedro.runtime.arrays import Floats, Integers
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.progress import progress
-from asc_kedro.stats.loss import balancing_weights
+from asc_kedro.scoring.learner import Seeds
 
 CPU_CACHE_BYTES = 13 * 2**20
 """A CPU slows down once the members' copies of a bag outgrow its cache."""
@@ -49,26 +52,33 @@ def plan(slides: int, augmentation: Augmentation, seed: int, training: Training)
 
 
 def train(
-    examples: Examples, augmentation: Augmentation, seed: int, training: Training, device: Device
+    examples: Examples, augmentation: Augmentation, seeds: Seeds, training: Training, device: Device
 ) -> list[Weights]:
-    """Train one member for each row of bounds, as it would train alone."""
-    bounds = augmentation.bounds
-    if not device.is_gpu and len(bounds) * np.mean(examples.sizes) * examples.width < TINY_STEP:
+    """Train one member for each row of bounds, or for each seed, as it would train alone.
+
+    Either the rows or the seeds must be one.
+    """
+    bounds, outputs = augmentation.bounds, len(examples.task.outputs)
+    count = len(bounds) * len(seeds)
+    if not device.is_gpu and count * np.mean(examples.sizes) * examples.width < TINY_STEP:
         device = Device(device.name)
-    pooling = POOLINGS[training.model]
-    outputs = examples.targets.shape[1]
-    start = pooling.start(examples.width, outputs, seed, orthogonal=training.start == "orthogonal")
-    if training.start == "contrast":
-        start["tile.weight"] = contrast(examples)[None]
-    groups = np.array_split(bounds, -(-len(bounds) // members_at_once(examples, device)))
+    pooling, orthogonal = POOLINGS[training.model], training.start == "orthogonal"
+    shared = tile_start(examples) if training.start == "contrast" else {}
+    groups = np.array_split(np.arange(count), math.ceil(count / members_at_once(examples, device)))
     members = []
     with progress("Training", len(groups) * training.steps(len(examples.sizes))) as advance:
         for group in groups:
-            population = Population(pooling, start, len(group), training.weight_decay, device)
-            schedule = plan(
-                len(examples.sizes), augmentation._replace(bounds=group), seed, training
+            own_seeds = seeds if len(seeds) == 1 else [seeds[member] for member in group]
+            within = (
+                augmentation._replace(bounds=bounds[group]) if len(seeds) == 1 else augmentation
             )
-            follow(schedule, population, examples, device, advance)
+            starts = [pooling.start(examples.width, outputs, s, orthogonal) for s in own_seeds]
+            start = {name: torch.cat([own[name] for own in starts]) for name in starts[0]} | shared
+            population = Population(
+                pooling, examples.task, start, len(group), training.weight_decay, device
+            )
+            schedules = [plan(len(examples.sizes), within, seed, training) for seed in own_seeds]
+            follow(schedules, population, examples, device, advance)
             weights = population.weights
             members += [
                 {name: weights[name][i : i + 1] for name in weights} for i in range(len(group))
@@ -78,44 +88,45 @@ def train(
 
 @torch.inference_mode()
 def follow(
-    schedule: Schedule,
+    schedules: Sequence[Schedule],
     population: Population,
     examples: Examples,
     device: Device,
-    advance: Callable[[int], None] = lambda count: None,
+    advance: Callable[[int], None],
 ) -> None:
-    """Take the schedule's steps. Nothing is read back, so a GPU never waits for Python."""
-    by_slide = np.hstack([examples.targets, balancing_weights(examples.targets)])
-    table = np.hstack([schedule.rates[:, None], schedule.magnitudes, by_slide[schedule.slides]])
+    """Take the steps of one schedule that all members share, or of one for each.
+
+    Nothing is read back, so a GPU never waits for Python.
+    """
+    labels = examples.task.loss_terms(examples.targets).reshape(len(examples.sizes), -1)
+    table = np.hstack(
+        [
+            schedules[0].rates[:, None],
+            *(schedule.magnitudes for schedule in schedules),
+            *(labels[schedule.slides] for schedule in schedules),
+        ]
+    )
     rows = torch.from_numpy(table).to(device.name, torch.promote_types(device.dtype, torch.float32))
-    views = np.where(schedule.magnitudes.any(1), schedule.views, 0).tolist()
-    padding, largest = paddings(examples.sizes, device), padded_size(max(examples.sizes))
+    visits = np.stack([schedule.slides for schedule in schedules], 1).tolist()
+    views = np.stack([s.views * s.magnitudes.any(1) for s in schedules], 1).tolist()
+    padding, largest = examples.log_weights(device), padded_size(max(examples.sizes))
     step = GraphedStep(population.step, largest) if device.is_gpu else population.step
-    if schedule.drifts is not None:
-        drifts = torch.from_numpy(schedule.drifts).to(device.name)
-        moves = [examples.moves(slide, drifts.shape[2]) for slide in range(len(examples.sizes))]
-    for index, (slide, view) in enumerate(zip(schedule.slides.tolist(), views, strict=True)):
-        original = examples.view(slide, 0)
-        drift = () if schedule.drifts is None else (drifts[index] @ moves[slide],)
-        strong = examples.view(slide, view) if view else original
-        step(original, strong, padding[slide], rows[index], *drift)
+    drifts = [torch.from_numpy(s.drifts).to(device.name) for s in schedules if s.drifts is not None]
+    if drifts:
+        moves = [examples.moves(slide, drifts[0].shape[2]) for slide in range(len(examples.sizes))]
+    for index, (slides, view) in enumerate(zip(visits, views, strict=True)):
+        original = strong = _stacked([examples.view(slide, 0) for slide in slides])
+        if any(view):
+            strong = _stacked(list(map(examples.view, slides, view)))
+        drift = [amounts[index] @ moves[slide] for amounts, slide in zip(drifts, slides)]  # noqa: B905
+        empty = _stacked([padding[slide] for slide in slides], -torch.inf)
+        step(original, strong, empty, rows[index], *([torch.cat(drift)] if drift else []))
         advance(1)
 
 
-def contrast(examples: Examples) -> Tensor:
-    """Point from each output's negative slides to its positive ones, at unit spread over tiles.
-
-    From zero, the first critical tiles are arbitrary, and some seeds never recover from them.
-    Shapes: result (width, outputs).
-    """
-    slides = range(len(examples.sizes))
-    means = torch.stack([examples.mean(slide, 0) for slide in slides])
-    signs = (2 * examples.targets - 1) * balancing_weights(examples.targets)
-    direction = means.T @ means.new_tensor(signs)
-    projected = torch.cat(
-        [examples.view(slide, 0)[: examples.sizes[slide]].float() @ direction for slide in slides]
-    )
-    return (direction / projected.std(0).clamp(min=1e-6)).cpu()
+def _stacked(bags: list[Tensor], fill: float = 0) -> Tensor:
+    """Pad the members' bags to the longest. A bag that all share stays as it is."""
+    return bags[0] if len(bags) == 1 else pad_sequence(bags, batch_first=True, padding_value=fill)
 
 
 def members_at_once(examples: Examples, device: Device) -> int:

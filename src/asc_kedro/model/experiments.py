@@ -1,7 +1,5 @@
 """Fitting for the experiments: one operation at a time, and smaller label budgets."""
 
-from itertools import product
-
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Folds
 from asc_kedro.fewshot.settings import IncSettings
@@ -12,17 +10,20 @@ from asc_kedro.mil.stage import fit_mil
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.model.stage import fit_final
 from asc_kedro.runtime.runner import Runtime
-from asc_kedro.scoring.learner import fit_all
+from asc_kedro.scoring.fitting import fit_all
 from asc_kedro.scoring.records import Fits
 
 
 def fit_ablation(folds: Folds, bags: Bags, settings: MilSettings, runtime: Runtime) -> Fits:
     """Train without augmentation, and with each operation alone, at full magnitude on half the steps."""
-    learners = [MilLearner("no augmentation", settings.training)]
-    learners += [MilLearner(name, settings.training, only=name) for name in bags.operations]
-    work = [(fold, product(learners, range(settings.seeds))) for fold in folds.folds if fold.test]
+    learners = [MilLearner("no augmentation", settings)]
+    learners += [MilLearner(name, settings, only=name) for name in bags.operations]
+    seeded = [(learner, settings.seeds) for learner in learners]
+    work = [(fold, seeded) for fold in folds.folds if fold.test]
     return Fits(
-        fits=fit_all(work, bags, runtime, "Training with one operation", settings.standardise)
+        fits=fit_all(
+            work, bags, settings, runtime, "Training with one operation", settings.standardise
+        )
     )
 
 

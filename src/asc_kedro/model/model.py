@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from asc_kedro.encoders.records import Encoder
 from asc_kedro.fewshot.learner import RetrievalLearner
 from asc_kedro.mil.learner import MilLearner
 from asc_kedro.mil.mean_pool import MeanPoolLearner
-from asc_kedro.model.novelty import Reference
+from asc_kedro.model.novelty import Reference, mean_embedding
 from asc_kedro.model.opening import read_card, store_copies
 from asc_kedro.model.records import ENCODER, REFERENCE, Part
 from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
@@ -22,6 +23,7 @@ from asc_kedro.runtime.runner import Runtime
 from asc_kedro.scoring.learner import Classifier, Learner
 from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.records import Import
+from asc_kedro.space.projection import Projection
 from asc_kedro.stats.calibration import sigmoid
 
 LEARNERS: dict[str, type[Learner]] = {"mean_pool": MeanPoolLearner, "retrieval": RetrievalLearner}
@@ -78,8 +80,9 @@ class Model:
         """Score one slide from its embeddings, (tiles, width)."""
         slide, tiles, parts = defaultdict(list), defaultdict(list), []
         bag = torch.from_numpy(features).to(self._runtime.hardware.name)
+        spaces = {None: bag} | {name: project(bag) for name, project in self._projections.items()}
         for part in self.card.parts:
-            logits = self._classifier(part)(bag)
+            logits = self._classifier(part)(spaces[part.projection])
             heads = logits.slide.cpu().numpy()
             parts.append(self.card.task.scores(heads[None])[0])
             slide[part.method].append(heads.mean(0))
@@ -87,7 +90,7 @@ class Model:
         return Scores(
             slide=self.card.task.scores(self.card.blend(slide)[None, None])[0],
             tiles=sigmoid(self.card.blend(tiles)),
-            novelty=self._reference.novelty(features.mean(0, np.float32)),
+            novelty=self._reference.novelty(mean_embedding(features)),
             parts=np.array(parts),
         )
 
@@ -103,10 +106,16 @@ class Model:
         elif card.features and encoder not in card.features and (encoder or card.trained_encoder):
             cause = f"the file names {encoder or 'no encoder'}, and the model {' or '.join(card.features)}"
         elif not encoder or not card.features:
-            foreign = self._reference.is_foreign(features.mean(0, np.float32))
+            foreign = self._reference.is_foreign(mean_embedding(features))
             cause = "they point another way than all that the model has seen" if foreign else None
         if cause:
             raise SlideError(f"its features come from another encoder: {cause}")
+
+    @cached_property
+    def _projections(self) -> dict[str, Projection]:
+        names = {part.projection for part in self.card.parts if part.projection}
+        device = self._runtime.hardware.name
+        return {name: Projection.load(self._copies[name].folder, device) for name in names}
 
     def _classifier(self, part: Part) -> Classifier:
         """Keep a part loaded only if that leaves room for the next. Galleries can outgrow memory."""

@@ -5,8 +5,14 @@ import torch
 from scipy.spatial.distance import cdist
 
 from asc_kedro.runtime.arrays import Floats
+from asc_kedro.space.fold_bags import pooled
 
 FLAG_ABOVE = 1.25
+
+
+def mean_embedding(features: Floats) -> Floats:
+    """Average a bag's tiles. PyTorch widens 16-bit numbers many times faster than NumPy."""
+    return pooled(torch.from_numpy(features), "mean")[0].numpy()
 
 
 class Reference:

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from asc_kedro.bags.copies import is_copy
 from asc_kedro.bags.importing import import_features
 from asc_kedro.bags.records import Bag
@@ -16,6 +14,7 @@ from asc_kedro.cohort.seen import SEEN, Overlap, Seen
 from asc_kedro.cohort.settings import NO_COLUMN, CohortSettings, Columns
 from asc_kedro.encoders.bagging import Request, make_bags
 from asc_kedro.model.model import Model, Scores
+from asc_kedro.model.novelty import mean_embedding
 from asc_kedro.model.recognition import Recognition
 from asc_kedro.model.records import ModelCard
 from asc_kedro.runtime.errors import UserError
@@ -105,7 +104,7 @@ def predict_cohort(
         name
         for name, scored in scores.items()
         if scored.novelty < COPIES_BELOW
-        and is_copy(bags[name].features().mean(0, np.float32), model.means)
+        and is_copy(mean_embedding(bags[name].features()), model.means)
     ]
     overlap = recognition.overlap(tiles, copies, runtime.artifacts)
     for note in (notes := recognition.notes(overlap)):

@@ -15,6 +15,8 @@ class Part(Record):
     method: str
     kind: str
     folder: str
+    projection: str | None = None
+    """The folder of the projection that a bag goes through first."""
 
 
 class ModelCard(Record):

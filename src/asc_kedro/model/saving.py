@@ -13,6 +13,7 @@ from asc_kedro.cohort.settings import Columns
 from asc_kedro.encoders.records import Encoders
 from asc_kedro.encoders.saved import seen_by
 from asc_kedro.model.blend import Blend
+from asc_kedro.model.novelty import mean_embedding
 from asc_kedro.model.records import BLEND, CARD, ENCODER, REFERENCE, ModelCard, Part
 from asc_kedro.model.stage import parts_of
 from asc_kedro.runtime.arrays import write_arrays
@@ -43,8 +44,16 @@ def model_files(
     kept = [
         fit for name, own in parts_of(fits, fold).items() if name in blend.weights for fit in own
     ]
+    projections = {
+        fit.projection: f"projections/{fit.projection.digest[:8]}" for fit in kept if fit.projection
+    }
     parts = [
-        Part(method=fit.method, kind=fit.kind, folder=f"parts/{fit.method}-{fit.seed}")
+        Part(
+            method=fit.method,
+            kind=fit.kind,
+            folder=f"parts/{fit.method}-{fit.seed}",
+            projection=projections[fit.projection] if fit.projection else None,
+        )
         for fit in kept
     ]
     known = [bags[fold.name][slide] for slide in fold.targets]
@@ -52,6 +61,7 @@ def model_files(
         "references", 1, {"bags": [bag.entry.digest for bag in known]}, partial(_write_means, known)
     )
     entries = {f"{part.folder}/": fit.model for part, fit in zip(parts, kept, strict=True)}
+    entries |= {f"{folder}/": entry for entry, folder in projections.items()}
     entries |= {
         "": runtime.artifacts.fetch(job),
         **({f"{ENCODER}/": encoder.entry} if encoder else {}),
@@ -107,5 +117,5 @@ def _tiling(tiles: Tiles, settings: TileSettings) -> TileSettings:
 def _write_means(bags: list[Bag], folder: Path) -> None:
     write_arrays(
         folder / REFERENCE,
-        {"means": np.stack([bag.features().mean(0, np.float32) for bag in bags])},
+        {"means": np.stack([mean_embedding(bag.features()) for bag in bags])},
     )

@@ -34,6 +34,7 @@ class Findings:
     consistency: Consistency
     consistency_table: pd.DataFrame
     bags: Bags
+    views: pd.DataFrame
     searches: Searches
     trials: pd.DataFrame
     gallery_curve: Fits

@@ -71,6 +71,7 @@ def build_report(findings: Findings) -> Files:
         "slides": slides_table(cohort, findings.tiles, findings.bags),
         "folds": folds_table(cohort, folds),
         "consistency": findings.consistency_table,
+        "views": findings.views,
         "inc_grid": grid,
         "inc_gallery": galleries,
         **{

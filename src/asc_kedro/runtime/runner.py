@@ -103,19 +103,13 @@ class Runtime(Settings):
 
         Each job is let go once it has run, so pass a generator if jobs hold much memory.
         """
-        keys, pending = [], deque[Job]()
         results: dict[str, Entry | UserError | None] = {}
-        for job in jobs:
-            keys.append(job.key)
-            if job.key not in results:
-                results[job.key] = self.artifacts.find(job)
-                if results[job.key] is None:
-                    pending.append(job)
+        keys, pending = self._look_up(jobs, results)
         if pending:
             run = self._run_here if self.is_local or in_worker() else self._send
             with progress(description, len(results), len(results) - len(pending)) as advance:
-                for job, ending in run(pending):
-                    results[job.key] = ending
+                for key, ending in run(pending):
+                    results[key] = ending
                     advance(1)
         return [result for key in keys if (result := results[key]) is not None]
 
@@ -136,7 +130,20 @@ class Runtime(Settings):
         """A worker that was given a GPU must not quietly do without it."""
         return "cpu" if self.device == "cpu" else "cuda"
 
-    def _run_here(self, pending: deque[Job]) -> Iterator[tuple[Job, Entry | UserError]]:
+    def _look_up(
+        self, jobs: Iterable[Job], results: dict[str, Entry | UserError | None]
+    ) -> tuple[list[str], deque[Job]]:
+        """Put the stored results into `results`. Return all jobs' keys, and the jobs still to run."""
+        keys, pending = [], deque[Job]()
+        for job in jobs:
+            keys.append(job.key)
+            if job.key not in results:
+                results[job.key] = self.artifacts.find(job)
+                if results[job.key] is None:
+                    pending.append(job)
+        return keys, pending
+
+    def _run_here(self, pending: deque[Job]) -> Iterator[tuple[str, Entry | UserError]]:
         memory.relax()
         while pending:
             job = pending.popleft()
@@ -146,14 +153,14 @@ class Runtime(Settings):
             except UserError as error:
                 # A fresh error, since a traceback would keep the job's memory alive.
                 result = UserError(str(error))
-            yield job, result
+            yield job.key, result
 
-    def _send(self, pending: deque[Job]) -> Iterator[tuple[Job, Entry | UserError]]:
+    def _send(self, pending: deque[Job]) -> Iterator[tuple[str, Entry | UserError]]:
         if (key := self.model_dump_json()) not in _pools:
             stop_workers()
             _pools[key] = Pool(self._launcher(), self.artifacts)
         try:
-            yield from _pools[key].run(pending)
+            yield from ((job.key, ending) for job, ending in _pools[key].run(pending))
         except BaseException:
             stop_workers()
             raise

@@ -83,6 +83,9 @@ class Store:
             (self.root / UNFINISHED).mkdir(parents=True, exist_ok=True)
             with locked(self.lock_of(job.key)):
                 entry = self.find_afresh(job) or self._compute(job)
+            # Whoever still waits for this lock, or makes it anew, finds the entry. Windows refuses while they do.
+            with suppress(PermissionError):
+                self.lock_of(job.key).unlink(missing_ok=True)
         if (uses := _uses.get()) is not None:
             uses[job.name] = entry.digest
         return entry

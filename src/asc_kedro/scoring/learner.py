@@ -1,24 +1,23 @@
-"""Fitting a method on folds and scoring their slides, through the store."""
+"""What a method is: a learner, which fits classifiers on a fold."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from torch import Tensor
 
-from asc_kedro.bags.memory import FoldBags
-from asc_kedro.bags.records import Bags, BagSize
-from asc_kedro.cohort.records import Fold
-from asc_kedro.runtime.arrays import Floats, write_arrays
+from asc_kedro.bags.records import BagSize
+from asc_kedro.cohort.records import Fold, Pair
+from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.device import Device
-from asc_kedro.runtime.digests import digest
-from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.runtime.workers.load import Load
-from asc_kedro.scoring.records import LOGITS, MODEL, Fit
+from asc_kedro.space.fold_bags import FoldBags, Pool
+
+Seeds = tuple[int, ...]
 
 
 class Logits(NamedTuple):
@@ -34,7 +33,11 @@ class Logits(NamedTuple):
 
 class Classifier(Protocol):
     def __call__(self, features: Tensor) -> Logits:
-        """Score one slide from its embeddings as stored, (tiles, width)."""
+        """Score one slide from its tiles, (tiles, width), projected if it was fitted on such."""
+
+
+class SavableClassifier(Classifier, Protocol):
+    def save(self, folder: Path) -> None: ...
 
 
 class Learner(ABC):
@@ -42,23 +45,40 @@ class Learner(ABC):
 
     method: str
     kind: str
+    pool: Pool | None = None
+    """If a slide's score needs only this vector of its bag, the method works at full width."""
 
     @property
     def parameters(self) -> dict[str, float | str]:
         """What to show of the settings."""
         return {}
 
-    def cost(self, fold: Fold, size: BagSize) -> Load:
-        """Say roughly what one fit takes."""
-        return Load(steps=len(fold.slides), values=size.values, held=len(fold.slides))
+    def together(self, seeds: Seeds, size: BagSize) -> list[Seeds]:
+        """Group the seeds that are quicker to fit at once."""
+        return [(seed,) for seed in seeds]
+
+    def cost(self, fold: Fold, size: BagSize, seeds: Seeds) -> Load:
+        """Say roughly what fitting and scoring take, on bags of this size as they are stored."""
+        return Load(steps=len(fold.slides) * len(seeds))
+
+    def features(self, data: FoldBags, slide: str) -> Tensor:
+        """Give what the slide's score is computed from."""
+        return data.pooled(slide, self.pool) if self.pool else data.features(slide)
+
+    def tile_features(self, data: FoldBags, slide: str) -> Tensor:
+        """Give what the slide's tile scores are computed from."""
+        return self.features(data, slide)
 
     @abstractmethod
-    def recipe(self, data: FoldBags, seed: int) -> Mapping[str, object]:
-        """List all that affects a fit, beyond the fold's bags and targets."""
+    def recipe(self, data: FoldBags) -> Mapping[str, object]:
+        """List all that affects a fit, beyond its seed and the fold's bags, space and targets."""
 
     @abstractmethod
-    def learn(self, data: FoldBags, seed: int) -> tuple[Entry, Floats]:
-        """Return the model of all training slides, and the check slides' logits."""
+    def learn(self, data: FoldBags, seeds: Seeds) -> list[tuple[Entry, Floats]]:
+        """Return each seed's model of all training slides, and its logits of the check slides.
+
+        No label of a check slide may have decided that slide's logits.
+        """
 
     @staticmethod
     @abstractmethod
@@ -69,86 +89,52 @@ class UntunedLearner(Learner):
     """A method that chooses nothing on check slides: it is simply fitted once more for each pair."""
 
     @abstractmethod
-    def fit(self, data: FoldBags, slides: tuple[str, ...], seed: int, folder: Path) -> None:
-        """Fit on `slides`, and write the model into `folder`."""
+    def fit(
+        self, data: FoldBags, slides: tuple[str, ...], seeds: Seeds
+    ) -> Sequence[SavableClassifier]:
+        """Fit one classifier for each seed on `slides`."""
 
-    def learn(self, data: FoldBags, seed: int) -> tuple[Entry, Floats]:
-        checks = [
-            score(
-                self.load(self._stored(data, pair.fit, seed).folder, data.device), data, pair.check
-            )
-            for pair in data.fold.pairs
-        ]
-        return self._stored(data, data.fold.train, seed), np.concatenate(checks)
+    def checkers(self, fold: Fold) -> list[tuple["UntunedLearner", Pair]]:
+        """Say which learner is fitted to score which check slides."""
+        return [(self, pair) for pair in fold.pairs]
 
-    def _stored(self, data: FoldBags, slides: tuple[str, ...], seed: int) -> Entry:
+    def learn(self, data: FoldBags, seeds: Seeds) -> list[tuple[Entry, Floats]]:
+        logits: dict[str, Floats] = {}
+        for learner, pair in self.checkers(data.fold):
+            entries = learner.stored(data, pair.fit, seeds)
+            classifiers = [self.load(entry.folder, data.device) for entry in entries]
+            logits |= {s: slide_logits(classifiers, self.features(data, s)) for s in pair.check}
+        checks = np.stack([logits[slide] for slide in data.fold.check], 1)
+        return list(zip(self.stored(data, data.fold.train, seeds), checks, strict=True))
+
+    def stored(self, data: FoldBags, slides: tuple[str, ...], seeds: Seeds) -> list[Entry]:
+        """Fetch each seed's model. They are fitted together, and only if one is not stored."""
         inputs = {
-            **self.recipe(data, seed),
+            **self.recipe(data),
             "kind": self.kind,
-            "statistics": data.identity(data.fold.train, labelled=False),
+            "space": [data.space_identity, data.identity(data.fold.train, labelled=False)],
             "slides": data.identity(slides),
+            "seeds": seeds,
         }
-        job = Job("models", 1, inputs, partial(self.fit, data, slides, seed))
-        return data.runtime.artifacts.fetch(job)
+        fitted = cache(lambda: self.fit(data, slides, seeds))
+
+        def save(place: int, folder: Path) -> None:
+            fitted()[place].save(folder)
+
+        return [
+            data.runtime.artifacts.fetch(
+                Job("models", 2, {**inputs, "seed": seed}, partial(save, place))
+            )
+            for place, seed in enumerate(seeds)
+        ]
 
 
-def score(classifier: Classifier, data: FoldBags, slides: Sequence[str]) -> Floats:
-    return np.array([classifier(data.features(slide)).slide.cpu().numpy() for slide in slides])
-
-
-def fit_all(
-    work: Iterable[tuple[Fold, Iterable[tuple[Learner, int]]]],
-    bags: Bags,
-    runtime: Runtime,
-    description: str,
-    standardise: bool = True,
-) -> tuple[Fit, ...]:
-    """Run each fold's learners with their seeds. One fold at a time is in memory."""
-    planned = [(fold, list(learners)) for fold, learners in work]
-    asked = [(learner, fold, seed) for fold, own in planned for learner, seed in own]
-    sizes = {fold.name: bags.size(fold) for fold, _ in planned}
-    load = Load.together([learner.cost(fold, sizes[fold.name]) for learner, fold, _ in asked])
-
-    def jobs() -> Iterator[Job]:
-        for fold, learners in planned:
-            data = FoldBags(fold, bags, runtime, standardise)
-            slides = digest([fold_identity(data), data.identity(fold.unseen, labelled=False)])
-            for learner, seed in learners:
-                inputs = {**learner.recipe(data, seed), "kind": learner.kind, "fold": slides}
-                yield Job("scores", 1, inputs, partial(_learn_and_score, learner, data, seed))
-
-    entries = runtime.under(load).fetch_all(jobs(), description)
-    return tuple(
-        Fit(
-            method=learner.method,
-            fold=fold.name,
-            seed=seed,
-            kind=learner.kind,
-            model=Entry.read(entry.folder / MODEL, runtime.artifacts.root),
-            scores=entry,
-            parameters=learner.parameters,
-        )
-        for (learner, fold, seed), entry in zip(asked, entries, strict=True)
-    )
+def slide_logits(classifiers: Sequence[Classifier], features: Tensor) -> Floats:
+    """Score one slide by each classifier: (classifiers, heads, outputs)."""
+    return np.stack([classifier(features).slide.cpu().numpy() for classifier in classifiers])
 
 
 def fold_identity(data: FoldBags) -> list[object]:
     """Describe, for a recipe, all that a fold lets fitting code see."""
     pairs = [(data.identity(pair.fit), data.identity(pair.check)) for pair in data.fold.pairs]
-    return [data.fold.task.kind, data.identity(data.fold.train), pairs]
-
-
-def _learn_and_score(learner: Learner, data: FoldBags, seed: int, folder: Path) -> None:
-    model, check = learner.learn(data, seed)
-    classifier = learner.load(model.folder, data.device)
-    arrays = {
-        "check": check,
-        "unseen": np.zeros((len(data.fold.unseen), *check.shape[1:]), np.float32),
-    }
-    for index, slide in enumerate(data.fold.unseen):
-        logits = classifier(data.features(slide))
-        arrays["unseen"][index] = logits.slide.cpu().numpy()
-        if data.bags[slide].summary.span:
-            arrays[f"tiles.{index}"] = logits.tiles.cpu().numpy()
-    write_arrays(folder / LOGITS, arrays)
-    model.write(folder / MODEL, data.runtime.artifacts.root)
+    return [data.fold.task.kind, data.space_identity, data.identity(data.fold.train), pairs]

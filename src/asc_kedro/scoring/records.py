@@ -19,6 +19,8 @@ class Fit(Record):
     kind: str
     """Which classifier reads `model`."""
     model: Entry
+    projection: Entry | None = None
+    """What a bag goes through before `model` scores it."""
     scores: Entry
     parameters: dict[str, float | str] = {}  # noqa: RUF012
     thresholds: tuple[float, ...] | None = None

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from asc_kedro.bags.interpolation import Augmentation
-from asc_kedro.bags.memory import FoldBags
 from asc_kedro.mil.learner import fit_members
 from asc_kedro.mil.settings import Training
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.progress import progress, quiet
-from asc_kedro.scoring.learner import score
+from asc_kedro.scoring.checks import part_masks
+from asc_kedro.scoring.learner import slide_logits
 from asc_kedro.search.records import Search, Trial
 from asc_kedro.search.settings import SearchSettings
-from asc_kedro.stats.loss import balanced_loss
+from asc_kedro.space.fold_bags import FoldBags
 
 FIRST_SEED = 100_000
 """Reported seeds count from 0, so they are fresh to the search."""
@@ -26,7 +26,7 @@ def search(
     settings: SearchSettings,
     path: Path,
 ) -> Search:
-    """Minimise `objective`, which maps bounds, (members, operations), to losses.
+    """Minimise `objective`, which maps bounds, (members, operations), to the parts of each loss, (members, parts).
 
     The search is saved at `path` after each batch, and goes on from what it finds there.
     """
@@ -43,8 +43,10 @@ def search(
                 break
             losses = objective(np.array([list(bounds.values()) for bounds in batch]))
             trials += [
-                Trial(bounds=bounds, loss=loss, sobol=sobol)
-                for bounds, loss in zip(batch, losses.tolist(), strict=True)
+                Trial(bounds=bounds, loss=sum(parts), sobol=sobol, parts=tuple(parts))
+                for bounds, parts in zip(
+                    batch, losses.reshape(len(batch), -1).tolist(), strict=True
+                )
             ]
             Search(trials=tuple(trials)).write(path)
             advance(len(batch))
@@ -54,12 +56,13 @@ def search(
 def validation_loss(
     data: FoldBags, training: Training, settings: SearchSettings, bounds: Floats
 ) -> Floats:
-    """Train on each pair's fitting slides, and take each member's loss on all the check slides.
+    """Train on each pair's fitting slides, and take each member's loss on the check slides, by part.
 
     Every trial has the same seed, so two trials differ by their bounds alone.
     """
     augmentation, logits = Augmentation(settings.reach * bounds, drift=settings.drift), []
     for pair in data.fold.pairs:
-        members = fit_members(data, pair.fit, augmentation, FIRST_SEED + settings.seed, training)
-        logits.append(np.stack([score(member, data, pair.check) for member in members], 1))
-    return balanced_loss(np.concatenate(logits), data.fold.targets_of(data.fold.check))
+        members = fit_members(data, pair.fit, augmentation, (FIRST_SEED + settings.seed,), training)
+        logits += [slide_logits(members, data.features(slide)) for slide in pair.check]
+    losses = data.fold.task.losses(np.stack(logits), data.fold.targets_of(data.fold.check))
+    return np.stack([losses[part].sum(0) / len(losses) for part in part_masks(data.fold)], 1)

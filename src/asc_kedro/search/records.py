@@ -8,11 +8,15 @@ TRIALS = "search.json"
 
 
 class Trial(Record):
-    """`loss` is the validation loss at the end of training, averaged over the fold's pairs."""
+    """`loss` is the validation loss at the end of training, averaged over the check slides.
+
+    `parts` are what each part of those slides adds to it.
+    """
 
     bounds: dict[str, float]
     loss: float
     sobol: bool
+    parts: tuple[float, ...] = ()
 
 
 class Search(Record):
@@ -22,12 +26,14 @@ class Search(Record):
     def winner(self) -> Trial:
         return min(self.trials, key=lambda trial: trial.loss)
 
+    def winner_without(self, part: int) -> Trial:
+        """Choose as if one part of the check slides were unknown. They steered all but the Sobol trials."""
+        unsteered = (trial for trial in self.trials if trial.sobol)
+        return min(unsteered, key=lambda trial: sum(trial.parts[:part] + trial.parts[part + 1 :]))
+
 
 class Selection(Record):
-    """The validation loss of the winner and of all-zero bounds, both retrained on fresh seeds.
-
-    The winner was chosen on the same slides, so the difference is not a gain.
-    """
+    """The validation loss on fresh seeds: with bounds chosen on other check slides, and with all at 0."""
 
     winner: float
     plain: float

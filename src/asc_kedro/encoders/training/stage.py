@@ -25,21 +25,62 @@ def train_encoders(
     runtime: Runtime,
 ) -> list[Entry]:
     """Train `start` on each set of tiles. Every phase is stored, and shared between methods."""
-    plans = [
-        plan_training(settings, augment, len(tiles), start, runtime.machine) for tiles in tile_sets
-    ]
-    left = [
-        (tiles, plan)
-        for tiles, own in zip(tile_sets, plans, strict=True)
-        for plan in _unfinished(start, tiles, own, runtime)
-    ]
-    if left:
-        _announce(start, left, settings, runtime)
+    if seconds := training_seconds(start, tile_sets, settings, augment, runtime):
+        if reason := refusal(seconds, settings, runtime):
+            raise UserError(reason)
+        say(f"{_forecast(seconds, settings, runtime)} If stopped, it resumes.")
+    plans = _plans(start, tile_sets, settings, augment, runtime)
     entries = [start] * len(tile_sets)
     for phase in zip(*plans, strict=True):
         jobs = map(partial(_job, runtime=runtime), entries, tile_sets, phase)
         entries = runtime.fetch_all(jobs, "Training encoders")
     return entries
+
+
+def training_seconds(
+    start: Entry,
+    tile_sets: list[TileSet],
+    settings: BackboneSettings,
+    augment: OperationSettings,
+    runtime: Runtime,
+) -> float:
+    """Time a few steps, and say how long the phases that are not stored yet will take."""
+    plans = _plans(start, tile_sets, settings, augment, runtime)
+    left = [
+        (tiles, plan)
+        for tiles, phases in zip(tile_sets, plans, strict=True)
+        for plan in _unfinished(start, tiles, phases, runtime)
+    ]
+    kinds = {plan.objective: (tiles, plan) for tiles, plan in left}
+    pace = {kind: _pace(start, *work, runtime) for kind, work in kinds.items()}
+    at_once = min(runtime.parallel, len({id(tiles) for tiles, _ in left}))
+    return sum(plan.steps * pace[plan.objective] / at_once for _, plan in left)
+
+
+def refusal(seconds: float, settings: BackboneSettings, runtime: Runtime) -> str | None:
+    """Give the reason why training for so long is refused, if it is."""
+    if runtime.machine.gpu_memory or seconds <= 3600 * settings.max_hours:
+        return None
+    hours = int(1.5 * seconds / 3600) + 1
+    return f"{_forecast(seconds, settings, runtime)}\nTo go ahead, set backbone.max_hours={hours}."
+
+
+def _forecast(seconds: float, settings: BackboneSettings, runtime: Runtime) -> str:
+    where = "GPU" if runtime.machine.gpu_memory else "CPU"
+    return (
+        f"Training the backbone ({settings.method}) will take about {duration(seconds)} on the "
+        f"{where}.\n{SKIP}"
+    )
+
+
+def _plans(
+    start: Entry,
+    tile_sets: list[TileSet],
+    settings: BackboneSettings,
+    augment: OperationSettings,
+    runtime: Runtime,
+) -> list[list[Plan]]:
+    return [plan_training(settings, augment, len(t), start, runtime.machine) for t in tile_sets]
 
 
 def _job(start: Entry, tiles: TileSet, plan: Plan, runtime: Runtime) -> Job:
@@ -57,24 +98,6 @@ def _unfinished(start: Entry, tiles: TileSet, plans: list[Plan], runtime: Runtim
     if plans and (stored := runtime.artifacts.find(_job(start, tiles, plans[0], runtime))):
         return _unfinished(stored, tiles, plans[1:], runtime)
     return plans
-
-
-def _announce(
-    start: Entry, left: list[tuple[TileSet, Plan]], settings: BackboneSettings, runtime: Runtime
-) -> None:
-    kinds = {plan.objective: (tiles, plan) for tiles, plan in left}
-    pace = {kind: _pace(start, *work, runtime) for kind, work in kinds.items()}
-    at_once = min(runtime.parallel, len({id(tiles) for tiles, _ in left}))
-    seconds = sum(plan.steps * pace[plan.objective] for _, plan in left) / at_once
-    on_gpu = runtime.machine.gpu_memory > 0
-    forecast = (
-        f"Training the backbone ({settings.method}, {sum(plan.steps for _, plan in left):,} "
-        f"steps in all) will take about {duration(seconds)} on the {'GPU' if on_gpu else 'CPU'}."
-    )
-    if not on_gpu and seconds > 3600 * settings.max_hours:
-        hours = int(1.5 * seconds / 3600) + 1
-        raise UserError(f"{forecast}\n{SKIP}\nTo go ahead, set backbone.max_hours={hours}.")
-    say(f"{forecast}\n{SKIP} If stopped, it resumes.")
 
 
 def _pace(start: Entry, tiles: TileSet, plan: Plan, runtime: Runtime) -> float:

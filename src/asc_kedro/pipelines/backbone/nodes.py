@@ -2,6 +2,7 @@ from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.cohort.records import Folds
 from asc_kedro.encoders.records import Consistency, Encoders
 from asc_kedro.encoders.settings import BackboneSettings
+from asc_kedro.forecast.records import Forecast
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.slides.records import Tiles
@@ -13,7 +14,7 @@ def train(
     settings: BackboneSettings,
     augment: AugmentSettings,
     runtime: Runtime,
-    forecast: str,
+    forecast: Forecast,
 ) -> Encoders:
     """`forecast` is an input so that the user has read it before the long work starts."""
     from asc_kedro.encoders.stage import prepare_encoders

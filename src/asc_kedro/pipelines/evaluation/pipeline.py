@@ -12,7 +12,7 @@ from asc_kedro.scoring.records import gather
 
 FINDINGS = [
     *("cohort", "tiles", "annotations", "cautions", "folds", "encoders", "saved_encoder"),
-    *("consistency", "consistency_table", "bags", "searches", "trials", "gallery_curve"),
+    *("consistency", "consistency_table", "views", "bags", "searches", "trials", "gallery_curve"),
     *("retrievals", "model", "fits", "predictions", "metrics", "intervals", "differences"),
     *("classes", "scored"),
 ]

@@ -22,9 +22,6 @@ def vary_gallery(folds: Folds, bags: Bags, settings: IncSettings, runtime: Runti
 def show_examples(
     fits: Fits, folds: Folds, bags: Bags, tiles: Tiles, settings: IncSettings, runtime: Runtime
 ) -> Examples:
-    from asc_kedro.bags.memory import FoldBags
     from asc_kedro.fewshot.examples import retrieval_examples
 
-    return retrieval_examples(
-        fits.fits[0], FoldBags(folds.folds[0], bags, runtime), tiles, settings.gallery
-    )
+    return retrieval_examples(fits.fits[0], folds.folds[0], bags, tiles, settings, runtime)

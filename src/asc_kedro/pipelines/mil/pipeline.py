@@ -1,11 +1,16 @@
 from kedro.pipeline import Node, Pipeline
 
 from asc_kedro.pipelines import stage
-from asc_kedro.pipelines.mil.nodes import train
+from asc_kedro.pipelines.mil.nodes import predict_views, train
+
+INPUTS = ["folds", "bags", "params:mil", "params:runtime"]
 
 
 def create_pipeline() -> Pipeline:
     return stage(
         "mil",
-        [Node(train, ["folds", "bags", "params:mil", "params:runtime"], "mil_fits", name="train")],
+        [
+            Node(predict_views, INPUTS, "views", name="predict_views"),
+            Node(train, INPUTS, "mil_fits", name="train"),
+        ],
     )

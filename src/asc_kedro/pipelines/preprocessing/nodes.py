@@ -6,6 +6,8 @@ from asc_kedro.cohort.records import Annotations, Cohort, Folds
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.cohort.stage import admit, load_cohort
 from asc_kedro.encoders.settings import BackboneSettings
+from asc_kedro.fewshot.settings import IncSettings
+from asc_kedro.forecast.records import Forecast, Study
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.runtime.errors import UserError
@@ -77,13 +79,14 @@ def forecast_work(
     augment: AugmentSettings,
     mil: MilSettings,
     search: SearchSettings,
+    inc: IncSettings,
     runtime: Runtime,
-) -> str:
-    from asc_kedro.report.forecast import Study, forecast
+) -> Forecast:
+    from asc_kedro.forecast.stage import forecast
 
     try:
-        text = forecast(Study(folds, tiles, backbone, augment, mil, search), runtime)
+        found = forecast(Study(folds, tiles, backbone, augment, mil, search, inc), runtime)
     except UserError as error:
-        text = f"The time that the rest takes is unknown: {str(error).splitlines()[0]}"
-    say(text)
-    return text
+        found = Forecast(text=str(error), will_run=False)
+    say(found.text if found.will_run else f"The study cannot go on as it is set. {found.text}")
+    return found

@@ -11,7 +11,7 @@ from asc_kedro.pipelines.preprocessing.nodes import (
 )
 from asc_kedro.report.tables import slides_table
 
-LATER = ["params:backbone", "params:augment", "params:mil", "params:search", "params:runtime"]
+LATER = [f"params:{name}" for name in ("backbone", "augment", "mil", "search", "inc", "runtime")]
 
 
 def create_pipeline() -> Pipeline:

@@ -3,42 +3,61 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from asc_kedro.runtime.cores import cores
 from asc_kedro.runtime.memory import total_memory
 
-STEP_SECONDS, VALUE_SECONDS = 4e-4, 8e-9
-"""Roughly what one core takes for a training step, and for each value in its bag."""
-WORTHWHILE_SECONDS = 20
+WORTHWHILE_SECONDS = 10
 """Shorter work gains less than starting workers costs."""
 VALUES_PER_CORE = 2**20
 WORKER_BYTES = 2**30
 MEMORY_SHARE = 1 / 2
 
 
+class Pace(NamedTuple):
+    """The seconds of a training step, of each value in its bags, and of a multiplication in a large product."""
+
+    step: float
+    value: float
+    product: float
+
+
+USUAL_CORE = Pace(3e-4, 4e-9, 2e-11)
+
+
 @dataclass(frozen=True)
 class Load:
-    """Jobs, and their cost in training steps. Each holds `held` bags of `values` 16-bit values."""
+    """Jobs and their cost. Each holds `held` bytes.
 
-    steps: int
-    values: float
-    held: float
+    The cost is `steps` of training on `values` values each, and other work as long as so many `products`.
+    """
+
+    steps: float = 0
+    values: float = 0
+    products: float = 0
+    held: float = 0
     jobs: int = 1
 
     @classmethod
     def together(cls, loads: Sequence["Load"]) -> "Load":
+        steps = sum(load.steps for load in loads)
         return cls(
-            steps=sum(load.steps for load in loads),
-            values=max((load.values for load in loads), default=0),
+            steps=steps,
+            values=sum(load.steps * load.values for load in loads) / max(1, steps),
+            products=sum(load.products for load in loads),
             held=max((load.held for load in loads), default=0),
             jobs=sum(load.jobs for load in loads),
         )
 
+    def seconds(self, pace: Pace) -> float:
+        return self.steps * (pace.step + pace.value * self.values) + self.products * pace.product
+
     @property
     def workers(self) -> int:
         """Depends on nothing that varies between runs, since the threads of each affect rounding."""
-        if self.steps * (STEP_SECONDS + VALUE_SECONDS * self.values) < WORTHWHILE_SECONDS:
+        if self.seconds(USUAL_CORE) < WORTHWHILE_SECONDS:
             return 1
-        threads = math.ceil(self.values / VALUES_PER_CORE)
-        room = MEMORY_SHARE * total_memory() // (WORKER_BYTES + 2 * self.values * self.held)
+        threads = max(1, math.ceil(self.values / VALUES_PER_CORE))
+        room = MEMORY_SHARE * total_memory() // (WORKER_BYTES + self.held)
         return max(1, min(self.jobs, cores() // threads, int(room)))

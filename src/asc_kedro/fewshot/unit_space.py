@@ -1,16 +1,18 @@
 """The space in which tiles are compared: centred, with its widest directions flattened, at unit length."""
 
+import math
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from asc_kedro.space.projection import widest
+
 SAMPLE = 8192
-ITERATIONS = 4
 
 
 @dataclass(frozen=True)
-class Space:
+class UnitSpace:
     """Shapes: centre (width,); axes (width, flattened), orthonormal; cuts (flattened,), in [0, 1]."""
 
     centre: Tensor
@@ -18,7 +20,7 @@ class Space:
     cuts: Tensor
 
     @classmethod
-    def of(cls, *sides: Tensor, centred: bool = True, flatten: int = 0) -> "Space":
+    def of(cls, *sides: Tensor, centred: bool = True, flatten: int = 0) -> "UnitSpace":
         """Fit on a gallery. Its `flatten` widest directions are narrowed to the width of the next.
 
         Those often hold stain and scanner, and would decide every similarity alone.
@@ -27,7 +29,7 @@ class Space:
         mean = torch.stack([side.sum(0, dtype=torch.float32) for side in sides]).sum(0) / count
         axes, cuts = mean.new_zeros(len(mean), 0), mean.new_zeros(0)
         if flatten := min(flatten, count // 8, len(mean) // 4):
-            sample = torch.cat([side[:: -(-count // SAMPLE)] for side in sides]) - mean
+            sample = torch.cat([side[:: math.ceil(count / SAMPLE)] for side in sides]) - mean
             spreads, directions = widest(sample, flatten + 1)
             axes, cuts = directions[:, 1:].contiguous(), 1 - spreads[0] / spreads[1:]
         return cls(mean * centred, axes, cuts)
@@ -38,18 +40,3 @@ class Space:
         if len(self.cuts):
             vectors.addmm_(vectors @ self.axes * self.cuts, self.axes.T, alpha=-1)
         return vectors.div_(vectors.norm(dim=1, keepdim=True).clamp_(min=1e-12))
-
-
-def widest(tiles: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Find the spreads and directions of the `count` first principal components, narrowest first.
-
-    This is subspace iteration, since finding all components costs the cube of the width.
-    Shapes: tiles (tiles, width), centred; spreads (count,); directions (width, count).
-    """
-    width, seeded = tiles.shape[1], torch.Generator().manual_seed(0)
-    basis = torch.randn(width, min(width, 3 * count), generator=seeded).to(tiles.device)
-    for _ in range(ITERATIONS):
-        basis = torch.linalg.qr(((tiles @ basis).T @ tiles).T).Q
-    projected = tiles @ basis
-    variances, turn = torch.linalg.eigh(projected.T @ projected)
-    return variances[-count:].clamp(min=1e-12).sqrt(), basis @ turn[:, -count:]

@@ -1,0 +1,1 @@
+"""What a fold learns of its bags before any method: a projection, predicted views and chosen tiles."""
