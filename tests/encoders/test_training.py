@@ -59,7 +59,7 @@ def test_an_interrupted_training_gives_the_unbroken_ones_weights(
 
 def test_distillation_lowers_the_error(tiled, runtime):
     def error(method):
-        own = settings(method=method, steps=160, batch_size=16, learning_rate=5e-4)
+        own = settings(method=method, steps=240, batch_size=16, learning_rate=5e-4)
         encoders = prepare_encoders(*tiled, own, AUGMENT, runtime)
         return np.mean(
             list(measure_consistency(*tiled, encoders, own, runtime).folds["0"].error.values())
