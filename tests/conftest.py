@@ -1,6 +1,7 @@
 import shutil
 
 import pytest
+import torch
 from hypothesis import settings
 
 from asc_kedro.cohort.demo import TABLE, write_demo
@@ -13,6 +14,11 @@ from asc_kedro.slides.stage import tile_slides
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("there is no GPU")
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-import torch
 
 from asc_kedro.bags.hdf5 import write_bag
 from asc_kedro.bags.records import BAG, ROWS, SUMMARY, Bag, Bags, BagSummary
@@ -23,7 +22,7 @@ from asc_kedro.slides.records import Source
 
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data is absent")
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+needs_gpu = pytest.mark.gpu
 
 BINARY = Task(kind="binary", classes=("normal", "tumor"))
 TINY_ENCODER = {"model": "test_vit", "pretrained": False, "input_size": 32}
