@@ -28,7 +28,7 @@ def noise(runtime):
     cohort, folds, bags = planted_study(runtime, slides=64, strength=0, width=96)
     train = [cohort.rows[slide] for slide in folds.shipped.train]
     fold = folds.shipped.model_copy(
-        update={"pairs": plan_pairs(train, [], np.random.default_rng(0))}
+        update={"pairs": plan_pairs(train, [], cohort.task, np.random.default_rng(0))}
     )
     return folds.model_copy(update={"folds": (fold,)}), bags
 
