@@ -34,7 +34,7 @@ def test_the_tour_runs_on_a_finished_study(tmp_path):
     )
     assert "synthetic" in kedro(tmp_path)
     outputs = executed(tmp_path / "notebooks/tour.ipynb")
-    assert "dsmil+search" in outputs and "image/png" in outputs
+    assert "score_tumor" in outputs and "image/png" in outputs
 
 
 def test_the_library_notebook_runs_without_kedro(tmp_path):

@@ -95,6 +95,12 @@ trials:
   publish: ${globals:reporting}/trials.csv
   metadata: {kedro-viz: {layer: models}}
 
+search_plot:
+  type: asc_kedro.datasets.PlotDataset
+  versioned: true
+  filepath: data/06_models/${globals:study}/search.png
+  metadata: {kedro-viz: {layer: models}}
+
 mil_fits:
   <<: *record
   record: asc_kedro.scoring.records.Fits

@@ -32,3 +32,11 @@ def test_two_cohorts_never_share_a_study():
     assert study("/a/data/slides.csv") != study("/b/data/slides.csv")
     assert study("../a/data/slides.csv") == study("/a/data/slides.csv")
     assert study("a.csv", folder="uni") != study("a.csv", folder="virchow")
+
+
+def test_a_study_is_named_after_an_encoder_only_if_one_was_chosen():
+    def study(**backbone):
+        raw = {"cohort": {"table": "/lung/a.csv"}, "backbone": backbone}
+        return read_parameters(raw, Path("/project")).study.rpartition("-")[0]
+
+    assert (study(), study(model="uni")) == ("lung-a", "lung-a-uni-frozen")

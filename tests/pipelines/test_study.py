@@ -4,13 +4,18 @@ import shlex
 import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from kedro.framework.session import KedroSession
 from kedro.framework.startup import bootstrap_project
 from mlflow import MlflowClient
+from mlflow.artifacts import download_artifacts
 
+from asc_kedro.hooks.runs import Run
+from asc_kedro.hooks.tracking import record
+from asc_kedro.model.opening import read_card
 from tests import recomputing
 from tests.support import TINY_STUDY, command, kedro, new_project
 
@@ -91,11 +96,44 @@ def test_mlflow_has_one_run_for_each_seed_and_trial(study):
     assert sorted(losses) == pytest.approx(sorted(table(project, "trials")["val_loss"]))
 
 
-def test_the_catalog_loads_real_objects(study):
+def test_mlflow_has_the_studys_parameters_headline_report_and_model(study):
+    project, _ = study
+    (run,) = [run for run in mlflow_runs(project) if run.data.tags["kind"] == "study"]
+    headline = table(project, "intervals").query("method == 'final' and metric == 'auc'").iloc[0]
+    logged = [run.data.metrics[f"test_auc{end}"] for end in ("", "_low", "_high")]
+    assert logged == pytest.approx(list(headline[["value", "low", "high"]]))
+    assert (run.data.params["mil.epochs"], run.data.params["tiles.size"]) == ("3", "64")
+    folder, ours = Path(download_artifacts(run.info.artifact_uri)), project / "data/08_reporting/s"
+    assert (folder / "report.html").read_bytes() == (ours / "report.html").read_bytes()
+    assert read_card(folder / "model") == read_card(ours / "model")
+
+
+def test_the_tracking_uri_is_honoured_and_a_fault_there_costs_no_summary(
+    study, tmp_path, monkeypatch
+):
+    project = shutil.copytree(study[0], tmp_path / "project")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")
+    (tmp_path / "mlflow.db").write_text("not a database")
+    output = kedro(project, "--params", PARAMS)
+    assert "MLflow was not written" in output and "Report: " in output
+    (project / "mlflow.db").replace(tmp_path / "mlflow.db")
+    record(project, Run("s", "study", params={"mine": 1}), [])
+    assert {"mine": "1"} in [run.data.params for run in mlflow_runs(tmp_path)]
+    assert not (project / "mlflow.db").exists()
+
+
+def test_the_catalog_opens_the_latest_study_and_loads_real_objects(study, capsys):
     project, _ = study
     bootstrap_project(project)
-    with KedroSession.create(project, runtime_params={"study": "s"}) as session:
+    with KedroSession.create(project, runtime_params={"study": "other"}) as session:
+        assert not session.load_context().catalog.exists("bags")
+    said = capsys.readouterr().err
+    assert "There is no study other." in said and said.endswith("\n  s\n")
+    with KedroSession.create(project) as session:
         catalog = session.load_context().catalog
+    assert catalog.load("params:mil").epochs == 3 and catalog["search_plot"].preview().startswith(
+        "iVBOR"
+    )
     assert catalog.load("bags")["0"]["synthetic_000"].features("Rotate").shape[1] == 64
     assert len(catalog["bags"].list_versions()) == 2
 

@@ -43,13 +43,10 @@ def _project_store() -> Store:
     from kedro.utils import find_kedro_project
 
     from asc_kedro.hooks.config import StudyConfigLoader
-    from asc_kedro.settings import CONFIG_LOADER_ARGS
 
     if not (project := find_kedro_project(Path.cwd())):
         raise UserError("This is not a project folder. Go to one, or name a store with --store.")
-    return StudyConfigLoader(
-        str(project / "conf"), None, **CONFIG_LOADER_ARGS
-    ).parameters.runtime.artifacts
+    return StudyConfigLoader(str(project / "conf"), None).parameters.runtime.artifacts
 
 
 def _remark(usage: Usage) -> str:

@@ -1,6 +1,7 @@
 """A figure as PNG, which kedro-viz can show."""
 
 import base64
+import io
 from typing import NewType
 
 from asc_kedro.datasets.base import LocalDataset
@@ -19,4 +20,11 @@ class PlotDataset(LocalDataset[bytes]):
             scratch.write_bytes(data)
 
     def preview(self) -> ImagePreview:
-        return ImagePreview(base64.b64encode(self.load()).decode())
+        """kedro-viz stretches a picture to about three by two, so it is padded to that."""
+        from PIL import Image, ImageOps
+
+        with Image.open(self.load_path) as plot:
+            width = max(plot.width, plot.height * 3 // 2)
+            padded = ImageOps.pad(plot, (width, width * 2 // 3), color="white")
+        padded.save(buffer := io.BytesIO(), "PNG")
+        return ImagePreview(base64.b64encode(buffer.getvalue()).decode())

@@ -45,6 +45,7 @@ class StudyConfigLoader(OmegaConfigLoader):
         if source.is_dir() and not (source / (env or default)).is_dir():
             names = ", ".join(sorted(path.name for path in source.iterdir() if path.is_dir()))
             raise UserError(f"There is no environment {env or default}. Choose from: {names}.")
+        arguments |= {"base_env": "base", "merge_strategy": {"parameters": "soft"}}
         super().__init__(conf_source, env, **{**arguments, "default_run_env": default})
 
     def _initialise_filesystem_and_protocol(self, conf_source: str) -> tuple[Any, str]:  # type: ignore[override]

@@ -30,7 +30,7 @@ class Parameters(Settings):
     """The study."""
 
     study: str = ""
-    """Names the study's folders. By default, made from the table's path and the backbone."""
+    """Names the study's folders. By default, made from the table's path, and from the backbone if you chose one."""
     cohort: CohortSettings = CohortSettings()
     tiles: TileSettings = TileSettings()
     annotations: AnnotationSettings = AnnotationSettings()
@@ -74,7 +74,9 @@ def _name(parameters: Parameters) -> str:
     words = [source.parent.name, source.stem] if source else [cohort.layout]
     words += [cohort.layout] if source and cohort.layout != "table" else []
     words += ["corrupted"] if parameters.corruption.test else []
-    words += [Path(backbone.model).name, backbone.method]
+    # The table is not read yet, and if it brings features the default encoder is never used.
+    if backbone.model_dump(include={"model", "method"}, exclude_defaults=True):
+        words += [Path(backbone.model).name, backbone.method]
     # Two folders of the same name, each with a slides.csv, are still two cohorts.
     parts = filter(None, (cohort.sheet, cohort.clinical, cohort.clinical_sheet))
     unique = digest([cohort.table, cohort.folder, cohort.columns, backbone.model, *parts])[:6]

@@ -8,10 +8,12 @@ from kedro.framework.context import KedroContext
 from kedro.framework.hooks import hook_impl
 from kedro.pipeline import Pipeline
 
+from asc_kedro.hooks.browsing import remember
 from asc_kedro.hooks.config import StudyConfigLoader
 from asc_kedro.report.publish import check_output, check_study, recover
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.locks import locked
+from asc_kedro.runtime.progress import say
 from asc_kedro.runtime.runner import stop_workers
 from asc_kedro.runtime.usage import Usage
 
@@ -58,6 +60,8 @@ class StudyHooks:
             if "heatmaps" in pipeline.all_outputs():
                 check_output(config.prediction, ["predictions.csv"])
             reporting.mkdir(exist_ok=True)
+            if "cohort" in pipeline.all_outputs():
+                remember(config)
             with locked(store.tidying, waiting="Waiting for `asc-kedro store` to finish."):
                 self._usage = Usage.of(store.root, config.project, reporting)
                 self._asked = stack.enter_context(self._usage.recording())
@@ -94,14 +98,16 @@ class StudyHooks:
         print(words)
 
     def _track(self) -> None:
-        from asc_kedro.hooks import tracking
+        """The results are all published by now, so no fault in MLflow may fail the run."""
+        from asc_kedro.hooks.runs import child_runs, study_run
+        from asc_kedro.hooks.tracking import record
 
-        results = self._results
-        fits = [fit for name in results if name.endswith("_fits") for fit in results[name].fits]
-        runs = tracking.seed_runs(fits, results.get("metrics"))
-        if "encoders" in results:
-            runs += tracking.backbone_runs(results["encoders"])
-        if "searches" in results:
-            runs += tracking.trial_runs(results["searches"])
-        if runs:
-            tracking.record(self._config.project, self._config.parameters.study, runs)
+        config = self._config
+        try:
+            if runs := child_runs(self._results):
+                say(f"MLflow: {record(config.project, study_run(config, self._results), runs)}")
+        except (Exception, KeyboardInterrupt) as error:
+            cause = str(error).partition("\n")[0] or type(error).__name__
+            say(
+                f"MLflow was not written; the next run will try again. The results are whole. ({cause})"
+            )

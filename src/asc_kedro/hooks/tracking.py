@@ -1,164 +1,115 @@
-"""Writing stored results to MLflow: a run for the study, and under it one for each seed and trial."""
+"""Writing runs to MLflow: to the project's own database, or to wherever MLFLOW_TRACKING_URI says."""
 
 import os
 import shutil
-from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import time_ns
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
-import pandas as pd
-
-from asc_kedro.encoders.records import Encoders
-from asc_kedro.fewshot.records import TUNED, Retrieval
+from asc_kedro.hooks.runs import Run
 from asc_kedro.runtime.digests import digest
-from asc_kedro.runtime.files import atomic
+from asc_kedro.runtime.files import Files, atomic, write_files
+from asc_kedro.runtime.ledger import checksum
 from asc_kedro.runtime.locks import locked
 from asc_kedro.runtime.progress import progress, quiet
-from asc_kedro.scoring.records import Fit
-from asc_kedro.search.records import Searches
 
-KEY, CONTENT = "asc.key", "asc.content"
+KEY, CONTENT, PARENT = "asc.key", "asc.content", "mlflow.parentRunId"
 DATABASE = "mlflow.db"
-EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
-"""Without this, MLflow opens a study in its view for language models."""
+EXPERIMENT_TAGS = {
+    "mlflow.experimentKind": "custom_model_development",
+    "mlflow.note.content": "To see the study's runs, choose Model training at the top left.",
+}
+RUNS_PAGE = "{}/#/experiments/{}/runs?workflowType=machine_learning"
+"""Whatever its tags, only such an address keeps a study out of MLflow's view for language models."""
+LOCAL_UI = "http://127.0.0.1:5000"
+DEFAULTS = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    # MLflow's own would wait for minutes on a server that is down.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
 
 
-@dataclass(frozen=True)
-class Run:
-    """A run is known by its name and `identity`, so that it is written once however often it is seen."""
-
-    name: str
-    kind: str
-    identity: object = None
-    params: dict[str, object] = field(default_factory=dict)
-    metrics: dict[str, list[float]] = field(default_factory=dict)
-
-    @property
-    def key(self) -> str:
-        return digest([self.name, self.identity])
-
-
-def seed_runs(fits: list[Fit], metrics: pd.DataFrame | None) -> list[Run]:
-    measured: dict[tuple[str, str, int], dict[str, list[float]]] = {}
-    for row in [] if metrics is None else metrics.to_dict("records"):
-        own = measured.setdefault((row["method"], row["fold"], row["seed"]), {})
-        own[f"{row['split']}_{row['metric']}"] = [row["value"]]
-    return [
-        Run(
-            f"{fit.method}, fold {fit.fold}, seed {fit.seed}",
-            "seed",
-            identity=fit.scores.folder.name,
-            params={
-                "method": fit.method,
-                "fold": fit.fold,
-                "seed": fit.seed,
-                **fit.parameters,
-                **_tuned(fit),
-            },
-            metrics=measured.get((fit.method, fit.fold, fit.seed), {}),
-        )
-        for fit in fits
-    ]
-
-
-def _tuned(fit: Fit) -> dict[str, object]:
-    """Give the setting that a repeat of INC chose for each output."""
-    outputs = Retrieval.read(fit.model.folder / TUNED).outputs if fit.method == "inc" else ()
-    return {
-        key: ", ".join(str(getattr(own.chosen, key)) for own in outputs)
-        for key in ("flatten", "k", "similarity", "temperature")
-        if outputs
-    }
-
-
-def backbone_runs(encoders: Encoders) -> list[Run]:
-    """Give each phase of an encoder's training a run, with the loss's parts as curves."""
-    folds = {
-        encoder: fold for fold, encoder in encoders.folds.items() if encoder.method != "frozen"
-    }
-    return [
-        Run(
-            f"backbone, fold {fold}, {phase.objective}",
-            "backbone",
-            identity=[encoder.entry.digest, index],
-            params={
-                "model": encoder.model,
-                "method": encoder.method,
-                "batch_size": phase.batch_size,
-            },
-            metrics={f"loss_{name}": curve for name, curve in phase.curves.items()},
-        )
-        for encoder, fold in folds.items()
-        for index, phase in enumerate(encoder.history().phases)
-    ]
-
-
-def trial_runs(searches: Searches) -> list[Run]:
-    return [
-        Run(
-            f"trial {index}, fold {fold}",
-            "trial",
-            identity=trial,
-            params={"fold": fold, "trial": index, **trial.bounds},
-            metrics={"val_loss": [trial.loss]},
-        )
-        for fold, search in searches.folds.items()
-        for index, trial in enumerate(search.trials)
-    ]
-
-
-def record(project: Path, study: str, runs: list[Run]) -> None:
-    """Write the runs that MLflow lacks, and complete any that a kill left half written."""
-    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+def record(project: Path, study: Run, runs: list[Run]) -> str:
+    """Write the runs that MLflow lacks, complete any that a kill cut short, and say where they show."""
+    for name, value in DEFAULTS.items():
+        os.environ.setdefault(name, value)
     database, stamp = project / DATABASE, project / f"{DATABASE}.stamp"
 
     def state() -> str:
-        return digest(
-            [study, database.stat().st_mtime_ns, [(run.key, run.metrics) for run in runs]]
-        )
+        contents = [(run.key, _content(run)) for run in (study, *runs)]
+        return digest([database.stat().st_mtime_ns, contents])
 
     with quiet(), locked(project / f"{DATABASE}.lock"):
+        if uri := os.environ.get("MLFLOW_TRACKING_URI"):
+            experiment = _write_due(_Log(uri, study.name, None), study, runs)
+            return _directions(experiment, uri)
         if not database.exists():
             _create(database)
         # Importing MLflow, only to find nothing due, would be a fifth of a repeated run.
-        if not stamp.exists() or stamp.read_text() != state():
-            _write_due(_Log(project, study), study, runs)
-            stamp.write_text(state())
+        known, _, experiment = (stamp.read_text() if stamp.exists() else "").partition(" ")
+        if known != state():
+            artifacts = (project / "mlruns" / study.name).as_uri()
+            experiment = _write_due(_Log(_uri(database), study.name, artifacts), study, runs)
+            stamp.write_text(f"{state()} {experiment}")
+    return _directions(experiment)
 
 
-def _write_due(log: "_Log", study: str, runs: list[Run]) -> None:
-    parent = log.write(Run(study, "study"), parent=None)
-    if due := [run for run in runs if not log.has(run)]:
+def _directions(experiment: str, uri: str = "") -> str:
+    if (server := urlsplit(uri)).scheme in ("http", "https"):
+        # The address may hold a password.
+        public = server._replace(netloc=server.netloc.rpartition("@")[2]).geturl()
+        return RUNS_PAGE.format(public.rstrip("/"), experiment)
+    store = ' --backend-store-uri "$MLFLOW_TRACKING_URI"' if uri else ""
+    return f"run `mlflow ui{store}`, and open {RUNS_PAGE.format(LOCAL_UI, experiment)}"
+
+
+def _write_due(log: "_Log", study: Run, runs: list[Run]) -> str:
+    """Return the experiment's id."""
+    parent = log.write(study, parent=None)
+    if due := [run for run in runs if not log.has(run, parent)]:
         with progress("Writing to MLflow", len(due)) as advance:
             for run in due:
                 log.write(run, parent)
                 advance(1)
+    return log.id
+
+
+def _content(run: Run) -> str:
+    """A model's card has the checksums of its weights, so they need not be read."""
+    files = [
+        checksum(file) for name, file in run.files.items() if name.endswith((".html", ".json"))
+    ]
+    return digest([run.metrics, files] if files else run.metrics)
 
 
 def _create(database: Path) -> None:
     """Make the tables aside: MLflow cannot open a database whose making was cut short."""
+    from mlflow import MlflowClient
+
     with TemporaryDirectory() as local, atomic(database) as scratch:
-        _client(Path(local, DATABASE)).search_experiments()
+        MlflowClient(_uri(Path(local, DATABASE))).search_experiments()
         shutil.copyfile(Path(local, DATABASE), scratch)
 
 
-def _client(database: Path) -> Any:
-    from mlflow import MlflowClient
+def _uri(database: Path) -> str:
     from sqlalchemy import URL
 
-    return MlflowClient(URL.create("sqlite", database=database.as_posix()).render_as_string())
+    return URL.create("sqlite", database=database.as_posix()).render_as_string()
 
 
 class _Log:
-    def __init__(self, project: Path, study: str) -> None:
-        self._client = client = _client(project / DATABASE)
+    def __init__(self, uri: str, study: str, artifacts: str | None) -> None:
+        from mlflow import MlflowClient
+
+        self._client = client = MlflowClient(uri)
         experiment = client.get_experiment_by_name(study)
         if experiment and experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)
-        artifacts = (project / "mlruns" / study).as_uri()
-        self._id = (
+        self.id: str = (
             experiment.experiment_id
             if experiment
             else client.create_experiment(study, artifacts, EXPERIMENT_TAGS)
@@ -166,31 +117,29 @@ class _Log:
         self._known: dict[str, Any] = {}
         token = None
         while token != "":
-            page = client.search_runs([self._id], max_results=50_000, page_token=token)
+            page = client.search_runs([self.id], max_results=50_000, page_token=token)
             self._known.update({run.data.tags.get(KEY): run for run in page})
             token = page.token or ""
 
-    def has(self, run: Run) -> bool:
-        known = self._known.get(run.key)
-        if not known or known.info.status != "FINISHED":
-            return False
-        return not run.metrics or bool(known.data.tags.get(CONTENT) == digest(run.metrics))
+    def has(self, run: Run, parent: str | None) -> bool:
+        return self._is_whole(run) and self._known[run.key].data.tags.get(PARENT) == parent
 
     def write(self, run: Run, parent: str | None) -> str:
+        """A run that two of a study's runs share, such as a trial, moves under the later."""
         from mlflow.entities import Metric, Param, RunTag
 
-        if self.has(run):
-            return str(self._known[run.key].info.run_id)
-        tags = {
-            KEY: run.key,
-            "kind": run.kind,
-            **({"mlflow.parentRunId": parent} if parent else {}),
-        }
-        known = self._known.get(run.key)
-        info = (known or self._client.create_run(self._id, tags=tags, run_name=run.name)).info
+        client, known = self._client, self._known.get(run.key)
+        tags = {KEY: run.key, "kind": run.kind, **({PARENT: parent} if parent else {})}
+        info = (known or client.create_run(self.id, tags=tags, run_name=run.name)).info
+        if known and known.data.tags.get(PARENT) != parent:
+            client.set_tag(info.run_id, PARENT, parent)
+        if self._is_whole(run):
+            return str(info.run_id)
+        if run.files:
+            self._attach(info, run.files)
         # Values written again after a kill keep their time, so MLflow drops them as repeats.
-        time = _now() if info.status == "FINISHED" else info.start_time
-        self._client.log_batch(
+        time = time_ns() // 1_000_000 if info.status == "FINISHED" else info.start_time
+        client.log_batch(
             info.run_id,
             metrics=[
                 Metric(name, value, time, step)
@@ -198,11 +147,24 @@ class _Log:
                 for step, value in enumerate(values)
             ],
             params=[Param(name, str(value)) for name, value in run.params.items()],
-            tags=[RunTag(CONTENT, digest(run.metrics))],
+            tags=[RunTag(CONTENT, _content(run))],
         )
-        self._client.set_terminated(info.run_id)
+        client.set_terminated(info.run_id)
         return str(info.run_id)
 
+    def _is_whole(self, run: Run) -> bool:
+        known = self._known.get(run.key)
+        if not known or known.info.status != "FINISHED":
+            return False
+        return not run.metrics or bool(known.data.tags.get(CONTENT) == _content(run))
 
-def _now() -> int:
-    return time_ns() // 1_000_000
+    def _attach(self, info: Any, files: Files) -> None:
+        """On this machine the weights are linked, since MLflow would copy gigabytes for each run."""
+        place = urlsplit(info.artifact_uri)
+        for name, file in files.items():
+            if place.scheme in ("file", ""):
+                folder = Path(url2pathname(place.path))
+                (folder / name).unlink(missing_ok=True)
+                write_files({name: file}, folder)
+            else:
+                self._client.log_artifact(info.run_id, str(file), name.rpartition("/")[0] or None)

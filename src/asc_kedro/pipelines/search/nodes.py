@@ -15,6 +15,12 @@ def search(
     return search_folds(folds, bags, mil, settings, runtime)
 
 
+def plot_search(searches: Searches, folds: Folds) -> bytes:
+    from asc_kedro.report.figures.search import search_figure
+
+    return search_figure.png(searches, folds.shipped.name)
+
+
 def retrain_winner(
     searches: Searches,
     folds: Folds,

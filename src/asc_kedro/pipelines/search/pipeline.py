@@ -1,7 +1,7 @@
 from kedro.pipeline import Node, Pipeline
 
 from asc_kedro.pipelines import stage
-from asc_kedro.pipelines.search.nodes import retrain_winner, search
+from asc_kedro.pipelines.search.nodes import plot_search, retrain_winner, search
 from asc_kedro.report.tables import trials_table
 
 
@@ -16,6 +16,7 @@ def create_pipeline() -> Pipeline:
                 name="search",
             ),
             Node(trials_table, "searches", "trials", name="list_trials"),
+            Node(plot_search, ["searches", "folds"], "search_plot", name="plot_search"),
             Node(
                 retrain_winner,
                 ["searches", "folds", "bags", "params:mil", "params:search", "params:runtime"],

@@ -3,7 +3,17 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from asc_kedro.report.figures.style import BLUE, FAINT, GREEN, INK, MUTED, RED, Drawing, panels
+from asc_kedro.report.figures.style import (
+    BLUE,
+    FAINT,
+    GREEN,
+    INK,
+    MUTED,
+    RED,
+    Drawing,
+    notice,
+    panels,
+)
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.search.records import Search, Searches
 
@@ -11,22 +21,25 @@ from asc_kedro.search.records import Search, Searches
 @Drawing
 def search_figure(searches: Searches, shipped: str) -> Figure:
     """Show the shipped fold's search, over the other folds' best so far and bounds."""
-    own = searches.folds[shipped]
-    operations = list(own.winner.bounds)
+    if not searches.folds:
+        return notice("There was no search: the study has no augmented views.")
+    shown = searches.folds[shipped]
+    operations = list(shown.winner.bounds)
     figure, (course, bounds, effects) = panels(3, (3.2, max(3, 0.22 * len(operations) + 0.8)))
-    bounds.barh(operations, list(own.winner.bounds.values()), color=BLUE)
+    bounds.barh(operations, list(shown.winner.bounds.values()), color=BLUE)
     for search in (search for name, search in searches.folds.items() if name != shipped):
         course.plot(_best_so_far(search), color=FAINT, drawstyle="steps-post")
         bounds.scatter(list(search.winner.bounds.values()), operations, 8, INK, zorder=2)
     for sobol, colour, label in ((True, MUTED, "Sobol"), (False, BLUE, "expected improvement")):
         if points := [
-            (index, trial.loss) for index, trial in enumerate(own.trials) if trial.sobol == sobol
+            (index, trial.loss) for index, trial in enumerate(shown.trials) if trial.sobol == sobol
         ]:
             trials, losses = np.transpose(points)
             course.scatter(trials, losses, s=10, color=colour, label=label, zorder=2)
-    course.plot(_best_so_far(own), color=INK, drawstyle="steps-post", label="best so far")
+    course.plot(_best_so_far(shown), color=INK, drawstyle="steps-post", label="best so far")
     course.set(title="Progress", xlabel="Trial", ylabel="Validation loss")
-    course.legend(loc="upper right")
+    course.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    figure.legend(loc="outside lower left", ncols=3)
     bounds.set(title="Chosen bounds", xlabel="Bound", xlim=(0, 1.03))
     slopes = np.mean([_slopes(search) for search in searches.folds.values()], axis=0)
     effects.barh(operations, slopes, color=[RED if slope > 0 else GREEN for slope in slopes])

@@ -1,6 +1,7 @@
 """The look that all figures share."""
 
 import io
+import math
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, ParamSpec
 
@@ -48,7 +49,7 @@ class Drawing(Generic[Arguments]):
         return _saved(lambda: self._draw(*args, **kwargs), format="svg", metadata={"Date": None})
 
     def png(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> bytes:
-        return _saved(lambda: self._draw(*args, **kwargs), format="png")
+        return _saved(lambda: self._draw(*args, **kwargs), format="png", dpi=130)
 
 
 def _saved(draw: Callable[[], Figure], **options: Any) -> bytes:
@@ -60,12 +61,19 @@ def _saved(draw: Callable[[], Figure], **options: Any) -> bytes:
 def panels(count: int, size: tuple[float, float], across: int = 3) -> tuple[Figure, list[Axes]]:
     """Lay out `count` panels, each of `size` inches."""
     across = min(across, count)
-    down = -(-count // across)
+    down = math.ceil(count / across)
     figure = Figure(figsize=(size[0] * across, size[1] * down), layout="constrained")
     axes = list(np.ravel(figure.subplots(down, across)))
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
+
+
+def notice(text: str) -> Figure:
+    """Stand in for a figure that does not apply."""
+    figure = Figure(figsize=(5, 0.6))
+    figure.text(0.5, 0.5, text, ha="center", va="center")
+    return figure
 
 
 def colours(names: Iterable[str]) -> dict[str, str]:
