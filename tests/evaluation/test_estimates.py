@@ -123,6 +123,6 @@ def test_two_classes_of_which_neither_is_positive_each_get_their_own_figures():
     (intervals, differences), classes = estimate([result]), classes_table([result])
     assert classes.query("metric == 'ppv'")["value"].tolist() == pytest.approx([31 / 32, 3 / 12])
     assert {*intervals["metric"], *metrics_table([result])["metric"]}.isdisjoint(OF_ONE_CLASS)
-    shown = performance([result], intervals, classes)
+    shown = performance([result], intervals, differences, classes)
     assert shown.auc_name == "Mean AUC" and "Sensitivity" not in [row[0] for row in shown.metrics]
     assert "Mean F1" in methods_table(result.task, intervals, differences)[0]

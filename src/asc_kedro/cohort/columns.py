@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from asc_kedro.cohort.classes import ABSENT, PRESENT, class_key
 from asc_kedro.cohort.records import Task
@@ -29,10 +29,12 @@ class Layout:
 
     columns: dict[str, int]
     labels: dict[str, int]
+    """For survival, these are the time and the event."""
+    covariates: dict[str, int] = field(default_factory=dict)
 
     @property
     def used(self) -> set[int]:
-        return {*self.columns.values(), *self.labels.values()}
+        return {*self.columns.values(), *self.labels.values(), *self.covariates.values()}
 
 
 def expected_headers(renamed: Columns) -> set[str]:
@@ -49,7 +51,12 @@ def columns_present(sheet: Sheet, renamed: Columns, task: Task) -> Columns:
         renamed = renamed.model_copy(update={"label": task.classes})
     kept = {role: name for role, name in renamed if all(map(sheet.find, _names(role, renamed)))}
     kept |= {role: name for role, name in renamed if name == NO_COLUMN}
-    if not isinstance(task, Multilabel) and not kept.get("label") and not sheet.find("label"):
+    if (
+        task.classes
+        and not isinstance(task, Multilabel)
+        and not kept.get("label")
+        and not sheet.find("label")
+    ):
         # 0 and 1, or yes and no, could be the answers to any other question.
         telling = not set(map(class_key, task.classes)) <= {*ABSENT, *PRESENT, *"23456789"}
         holding = columns_of_classes(sheet, task)
@@ -70,7 +77,7 @@ def columns_of_classes(sheet: Sheet, task: Task) -> list[str]:
 def find_columns(sheet: Sheet, renamed: Columns, problems: list[str]) -> Layout:
     columns, labels = {}, {}
     for role in Columns.model_fields:
-        if role == "patient" or getattr(renamed, role) == NO_COLUMN:
+        if role in ("patient", "time", "event") or getattr(renamed, role) == NO_COLUMN:
             continue
         found = {name: sheet.find(name) for name in _names(role, renamed)}
         problems += [f"two columns are named {name}" for name in found if len(found[name]) > 1]

@@ -36,13 +36,15 @@ def plan_folds(cohort: Cohort, settings: CohortSettings, without: Collection[str
     unlabelled = ids([row for row in rows if not row.target and row.split != "test"])
     shipped = next((side for side in sides if not side.test), sides[0])
     folds = [
-        _fold(side, cohort.task, unlabelled if side is shipped else (), settings.seed)
-        for side in sides
+        _fold(side, cohort, unlabelled if side is shipped else (), settings.seed) for side in sides
     ]
     if problems := [problem for fold in folds if (problem := _lack(fold))]:
+        which, merging = (
+            (" of some class", "merge or blank rare classes, ") if cohort.task.classes else ("", "")
+        )
         raise UserError(
-            f"{cohort.name} has too few patients of some class for {design}:\n{listing(problems)}\n"
-            "Label more slides, merge or blank rare classes, or change the split."
+            f"{cohort.name} has too few patients{which} for {design}:\n{listing(problems)}\n"
+            f"Label more slides, {merging}or change the split."
         )
     return Folds(
         folds=tuple(folds),
@@ -64,7 +66,7 @@ def budget_folds(cohort: Cohort, folds: Folds, settings: BudgetSettings) -> Fold
         drawn = draw(train, cohort.task, budget, np.random.default_rng(index))
         own = _fold(
             _Sides(f"{fold.name}/{budget}-{index}", drawn, test, others(check, train)),
-            cohort.task,
+            cohort,
             (),
             index,
         )
@@ -173,8 +175,9 @@ def _draws(
     return sides, f"{draws} of {budget} training slides"
 
 
-def _fold(sides: _Sides, task: Task, unlabelled: tuple[str, ...], seed: int) -> Fold:
-    known = sides.train + sides.val
+def _fold(sides: _Sides, cohort: Cohort, unlabelled: tuple[str, ...], seed: int) -> Fold:
+    task, known = cohort.task, sides.train + sides.val
+    slides = (*ids(known + sides.test), *unlabelled) if cohort.covariates else ()
     return Fold(
         name=sides.name,
         task=task,
@@ -184,6 +187,8 @@ def _fold(sides: _Sides, task: Task, unlabelled: tuple[str, ...], seed: int) -> 
         unlabelled=unlabelled,
         targets={row.slide_id: row.target for row in known if row.target},
         patients={row.slide_id: row.patient for row in known},
+        covariates={slide: cohort.rows[slide].covariates for slide in slides},
+        covariate_names=cohort.covariates,
     )
 
 
@@ -193,4 +198,8 @@ def _lack(fold: Fold) -> str | None:
     for what, slides in needs:
         if lack := fold.task.lack(fold.targets_of(slides), what):
             return f"fold {fold.name}: {lack}"
+    if (patients := len(set(fold.patients_of(fold.check)))) < (fewest := fold.task.fewest_checks):
+        return (
+            f"fold {fold.name}: {patients} patients are left to check on, and {fewest} are needed"
+        )
     return None

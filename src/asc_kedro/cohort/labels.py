@@ -31,7 +31,7 @@ def single_label(
     if not listed and _is_measurement(names):
         problems.append(
             f"the label is a number with {len(names)} values ({shown}), which are hardly classes. "
-            "Group them into classes, or list them in cohort.classes if they are"
+            "To predict the number, set cohort.task=regression. If they are classes, list them in cohort.classes"
         )
     elif not 2 <= len(names) <= MAX_CLASSES:
         problems.append(f"a study needs 2 to {MAX_CLASSES} classes; found {len(names)}: {shown}")
@@ -59,7 +59,11 @@ def multi_label(names: list[str], cells: Rows, problems: list[str]) -> Labelled:
 
 
 def known_labels(
-    task: Task, names: list[str], cells: Rows, problems: list[str]
+    task: Task,
+    names: list[str],
+    cells: Rows,
+    problems: list[str],
+    source: str = "the model's classes",
 ) -> dict[int, Target]:
     """Read label columns, if there are any, as the classes of a task that is already fixed."""
     if not names:
@@ -67,7 +71,7 @@ def known_labels(
     wanted, found = (list(map(class_key, words)) for words in (task.classes, names))
     if not isinstance(task, Multilabel) and len(names) == 1:
         column = {number: row[0] for number, row in cells.items()}
-        return _targets(task, column, "the model's classes", problems)
+        return _targets(task, column, source, problems)
     if not isinstance(task, Multilabel) or sorted(found) != sorted(wanted):
         problems.append(f"the label columns must be the model's: {', '.join(task.classes)}")
         return {}
@@ -117,7 +121,7 @@ def _targets(task: Task, cells: Column, source: str, problems: list[str]) -> dic
     targets: dict[int, Target] = {}
     for number, cell in cells.items():
         if name := meanings.get(keys[cell]):
-            targets[number] = tuple(int(name == output) for output in task.outputs)
+            targets[number] = task.target_of(name)
         elif not is_missing(cell):
             problems.append(
                 f"row {number}: '{cell}' is none of {source}: {', '.join(task.classes)}"

@@ -2,10 +2,12 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import openslide
 
+from asc_kedro.cohort.covariates import Coding
 from asc_kedro.cohort.files import dicom_series, stem, walk
 from asc_kedro.cohort.records import Cohort, Row, Task, groups
 from asc_kedro.cohort.settings import CohortSettings
@@ -21,13 +23,22 @@ PLAIN_IMAGES = (".png", ".jpg", ".jpeg")
 
 
 def read_new_slides(
-    path: Path, task: Task, settings: CohortSettings, mpp: Mpp | None = None
+    path: Path,
+    task: Task,
+    settings: CohortSettings,
+    mpp: Mpp | None = None,
+    codings: Sequence[Coding] = (),
 ) -> Cohort:
     """A table's labels are optional, and must be the task's classes."""
     if not path.exists():
         raise UserError(f"There is no slide, folder or table at {path}.")
+    if codings and path.suffix.lower() not in TABLES:
+        raise UserError(
+            f"The model also needs {', '.join(coding.name for coding in codings)}. Give it a table of "
+            f"slides with these columns, in place of {path.name}."
+        )
     cohort = (
-        read_table(path, settings, task)
+        read_table(path, settings, task, codings)
         if path.suffix.lower() in TABLES
         else _from_files(path, task)
     )

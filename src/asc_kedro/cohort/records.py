@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from asc_kedro.cohort.covariates import Covariates
 from asc_kedro.cohort.settings import Columns
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.records import Record
@@ -30,6 +31,7 @@ class Row(Record):
     fold: str | None = None
     site: str | None = None
     annotation: Path | None = None
+    covariates: Covariates = {}  # noqa: RUF012
 
     @property
     def slide_id(self) -> str:
@@ -76,6 +78,7 @@ class Cohort(Record):
     """The headers that the user named."""
     headers: dict[str, str] = {}  # noqa: RUF012
     """The table's header for each documented column that was read."""
+    covariates: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     synthetic: bool = False
     protocol: Protocol | None = None
@@ -115,6 +118,9 @@ class Fold(Record):
     patients: dict[str, str] = {}  # noqa: RUF012
     """Of the slides that have targets."""
     annotations: dict[str, Entry] = {}  # noqa: RUF012
+    covariates: dict[str, Covariates] = {}  # noqa: RUF012
+    """Of all its slides, if the study has any. Like a bag, a test slide's are only ever scored."""
+    covariate_names: tuple[str, ...] = ()
 
     @property
     def check(self) -> tuple[str, ...]:
@@ -145,6 +151,9 @@ class Fold(Record):
         patients = self.patients_of(slides)
         counts = Counter(patients)
         return np.array([1 / counts[patient] for patient in patients])
+
+    def without_covariates(self) -> "Fold":
+        return self.model_copy(update={"covariates": {}, "covariate_names": ()})
 
     def checks(self) -> Checks:
         typical = self.train if set(self.check) <= set(self.train) else self.check

@@ -3,15 +3,27 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from asc_kedro.runtime.records import Settings
+from asc_kedro.tasks import TASKS
 
 NO_COLUMN = "none"
 
 
 def _as_text(value: object) -> object:
     return str(value).lower() if isinstance(value, bool) else value
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _known_task(name: str) -> str:
+    names = ["classification", *(kind for kind, task in TASKS.items() if task.reads != "classes")]
+    if name not in names:
+        raise ValueError(f"{name} is not one of {', '.join(names)}")
+    return name
 
 
 ClassName = Annotated[str, BeforeValidator(_as_text)]
@@ -29,6 +41,10 @@ class Columns(Settings):
     """The header of the `features` column."""
     label: str | tuple[str, ...] | None = None
     """The header of the `label` column. A list of headers makes a multi-label task."""
+    time: str | None = None
+    """The header of the `time` column, for survival."""
+    event: str | None = None
+    """The header of the `event` column, for survival."""
     patient: str | None = None
     """The header of the `patient` column. `none` says that every slide is from a different patient."""
     split: str | None = None
@@ -70,6 +86,14 @@ class CohortSettings(Settings):
     folder: Path | None = None
     """Where files are found by id, for rows without a path. By default, the table's folder."""
     columns: Columns = Columns()
+    task: Annotated[str, AfterValidator(_known_task)] | None = None
+    """`classification`, `ordinal`, `regression` or `survival`. By default, survival for times and else classes."""
+    covariates: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
+    """Clinical columns that the model also uses, such as `[age,sex]`."""
+    events: Annotated[tuple[ClassName, ...], BeforeValidator(_as_list)] = ()
+    """The values of the `event` column that mean an event. Asked for where the table does not show it."""
+    horizon: float | None = Field(default=None, gt=0)
+    """The time at which survival is predicted, in the table's unit. By default the median time, rounded."""
     classes: tuple[ClassName, ...] = ()
     """The classes, in order. Any other label is then an error, unless it means "missing"."""
     positive: ClassName | None = None

@@ -1,5 +1,6 @@
 """Reading the slide table, and reporting all of its problems at once."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +14,9 @@ from asc_kedro.cohort.columns import (
     find_columns,
 )
 from asc_kedro.cohort.conflicts import conflicts
+from asc_kedro.cohort.covariate_columns import find_covariates, read_covariates
+from asc_kedro.cohort.covariates import Coding
 from asc_kedro.cohort.files import FileIndex, beside
-from asc_kedro.cohort.labels import Labelled, known_labels, multi_label, single_label
 from asc_kedro.cohort.patients import (
     Patients,
     across_sites,
@@ -26,6 +28,7 @@ from asc_kedro.cohort.records import Cohort, Row, Split, Target, Task
 from asc_kedro.cohort.settings import NO_COLUMN, CohortSettings
 from asc_kedro.cohort.sheet import Column, Sheet, read_sheet
 from asc_kedro.cohort.sources import slide_id_of, source_of
+from asc_kedro.cohort.targets import TIMES, read_targets, target_problems, task_class, time_columns
 from asc_kedro.cohort.words import SPLITS, given, spellings, tally, word_key
 from asc_kedro.runtime.errors import UserError, listing
 
@@ -33,8 +36,10 @@ Cells = dict[int, dict[str, str]]
 """Each row's cells, by their documented column names."""
 
 
-def read_table(table: Path, settings: CohortSettings, task: Task | None = None) -> Cohort:
-    """Given the `task` of a fitted model, labels are optional and must be its classes."""
+def read_table(
+    table: Path, settings: CohortSettings, task: Task | None = None, codings: Sequence[Coding] = ()
+) -> Cohort:
+    """Given the `task` of a fitted model, labels are optional, and its covariates' `codings` name their columns."""
     sheet = read_sheet(table, expected_headers(settings.columns), settings.sheet)
     problems = [
         f"row {number} has more cells than the header. Is a separator inside a cell?"
@@ -43,11 +48,14 @@ def read_table(table: Path, settings: CohortSettings, task: Task | None = None) 
     ]
     sheet, contradictions = _with_clinical(table, _without_total(sheet), settings)
     settings = _for_sheet(sheet, settings, task)
-    layout = _layout(table, sheet, settings, labelled=not task)
+    kind, is_study = task_class(sheet, settings, task), not task
+    names = settings.covariates if is_study else [coding.name for coding in codings]
+    layout = _layout(table, sheet, settings, kind, names, labelled=is_study)
     problems += [problem for index in layout.used for problem in contradictions.get(index, [])]
     patients = _patients(sheet, layout, settings, problems, suspicious=bool(layout.labels))
     sheet = _continued(sheet, layout, patients)
-    task, targets = _labels(sheet, layout, settings, task, problems)
+    task, targets = read_targets(sheet, layout, settings, kind, task, problems)
+    covariates = read_covariates(sheet, layout.covariates, codings, problems)
     cells = _cells(sheet, layout)
     sites, folds = _words(cells, "site"), _words(cells, "fold")
     grouping = across_sites(patients.names, sites, settings.patients_by_site, problems)
@@ -67,18 +75,25 @@ def read_table(table: Path, settings: CohortSettings, task: Task | None = None) 
                 fold=folds[number] or None,
                 site=sites[number] or None,
                 annotation=beside(table, row["annotation"]) if row.get("annotation") else None,
+                covariates=covariates.rows.get(number, {}),
             )
         )
         problems += [f"row {number}: {problem}" for problem in found]
-    _refuse(table, problems + conflicts(rows))
+    _refuse(table, (problems or target_problems(task, rows, is_study)) + conflicts(rows))
     return Cohort(
         name=table.name + (f", sheet {sheet.title}" if sheet.title else ""),
         task=task,
         rows={row.slide_id: row for row in rows},
         patients_known=any(patients.names.values()),
         columns=settings.columns,
-        headers=_headers(sheet, layout, patients),
-        notes=(*sheet.notes, *_missing_notes(sheet, layout, task, targets), *patients.notes),
+        headers=_headers(sheet, layout, patients, task),
+        covariates=tuple(layout.covariates),
+        notes=(
+            *sheet.notes,
+            *_missing_notes(sheet, layout, task, targets),
+            *covariates.notes,
+            *patients.notes,
+        ),
     )
 
 
@@ -110,7 +125,9 @@ def _for_sheet(sheet: Sheet, settings: CohortSettings, task: Task | None) -> Coh
     """Drop the column names that are the study's or the clinical table's, and not this sheet's."""
     if task:
         columns = columns_present(sheet, settings.columns, task)
-        settings = settings.model_copy(update={"columns": columns})
+        # The study's word on which values are events was about the column that it named.
+        events = settings.events if columns.event == settings.columns.event else ()
+        settings = settings.model_copy(update={"columns": columns, "events": events})
     return _naming_patients(sheet, settings) if task or settings.clinical else settings
 
 
@@ -121,14 +138,35 @@ def _naming_patients(sheet: Sheet, settings: CohortSettings) -> CohortSettings:
     return settings.model_copy(update={"columns": columns})
 
 
-def _layout(table: Path, sheet: Sheet, settings: CohortSettings, labelled: bool) -> Layout:
+def _layout(
+    table: Path,
+    sheet: Sheet,
+    settings: CohortSettings,
+    kind: type[Task],
+    covariates: Sequence[str],
+    labelled: bool,
+) -> Layout:
     problems: list[str] = []
-    layout = find_columns(sheet, settings.columns, problems)
+    columns = settings.columns
+    if kind.reads == "times":
+        columns = columns.model_copy(
+            update={"label": time_columns(sheet, settings, labelled, problems)}
+        )
+    layout = find_columns(sheet, columns, problems)
+    labels = list(layout.labels.values())
+    layout = replace(
+        layout, covariates=find_covariates(sheet, covariates, labels, not labelled, problems)
+    )
     among = f"among: {sheet.names}"
-    if labelled and not layout.labels and settings.columns.label in (None, NO_COLUMN):
+    if (
+        labelled
+        and kind.reads != "times"
+        and not labels
+        and settings.columns.label in (None, NO_COLUMN)
+    ):
         problems.append(
             f"there is no label column. Name it with cohort.columns.label, {among}. Labels in a "
-            "table of patients need cohort.clinical"
+            "table of patients need cohort.clinical, and survival needs cohort.columns.time and .event"
         )
     if layout.columns.keys().isdisjoint(SLIDE_ROLES):
         problems.append(
@@ -157,7 +195,7 @@ def _continued(sheet: Sheet, layout: Layout, patients: Patients) -> Sheet:
     shared = [layout.columns[role] for role in ("site", "split", "fold") if role in layout.columns]
     rows = {number: list(row) for number, row in sheet.rows.items()}
     notes = sheet.notes
-    for index in [*layout.labels.values(), *shared]:
+    for index in [*layout.labels.values(), *layout.covariates.values(), *shared]:
         if not any(rows[number][index] for number in patients.continued):
             for number, cell in fill_down(sheet.column(index), patients.continued).items():
                 rows[number][index] = cell
@@ -185,20 +223,6 @@ def _words(cells: Cells, role: str) -> Column:
     return {number: cell and commonest[word_key(cell)] for number, cell in written.items()}
 
 
-def _labels(
-    sheet: Sheet, layout: Layout, settings: CohortSettings, task: Task | None, problems: list[str]
-) -> Labelled:
-    names, places = list(layout.labels), list(layout.labels.values())
-    cells = {number: [row[place] for place in places] for number, row in sheet.rows.items()}
-    if task:
-        return task, known_labels(task, names, cells, problems)
-    if len(names) == 1:
-        return single_label(sheet.column(places[0]), settings.classes, settings.positive, problems)
-    if settings.classes or settings.positive:
-        problems.append("cohort.classes and cohort.positive are for one label column, not several")
-    return multi_label(names, cells, problems)
-
-
 def _split(row: dict[str, str], sheet: Sheet, layout: Layout, problems: list[str]) -> Split | None:
     cell = row.get("split", "")
     if cell and word_key(cell) not in SPLITS:
@@ -209,10 +233,15 @@ def _split(row: dict[str, str], sheet: Sheet, layout: Layout, problems: list[str
     return SPLITS.get(word_key(cell))
 
 
-def _headers(sheet: Sheet, layout: Layout, patients: Patients) -> dict[str, str]:
+def _headers(sheet: Sheet, layout: Layout, patients: Patients, task: Task) -> dict[str, str]:
     headers = {role: sheet.header[index] for role, index in layout.columns.items()}
-    labels = " and ".join(sheet.header[index] for index in layout.labels.values())
-    others = {"label": labels, "patient": patients.header}
+    names = [sheet.header[index] for index in layout.labels.values()]
+    labels = (
+        dict(zip(TIMES, names, strict=False))
+        if task.reads == "times"
+        else {"label": " and ".join(names)}
+    )
+    others = {**labels, "patient": patients.header}
     return headers | {role: header for role, header in others.items() if header}
 
 
@@ -222,13 +251,20 @@ def _missing_notes(
     notes = []
     if not layout.labels:
         example = next(iter(columns_of_classes(sheet, task)), "NAME")
+        names = "time=NAME and .event=NAME," if task.reads == "times" else f"label={example}"
         notes.append(
             "No column was read as labels, so the scores are not validated. To have them "
-            f"validated, set cohort.columns.label={example} or predict.clinical."
+            f"validated, set cohort.columns.{names} or predict.clinical."
         )
     elif unlabelled := [row for number, row in sheet.rows.items() if number not in targets]:
-        cells = tally(row[min(layout.labels.values())] for row in unlabelled)
+        cells = tally(
+            min((row[i] for i in layout.labels.values()), key=given) for row in unlabelled
+        )
         notes.append(f"{len(unlabelled):,} slides have no label ({cells}), and are only scored.")
+    if task.reads != "times" and layout.labels and all(map(sheet.find, TIMES)):
+        notes.append(
+            "The columns time and event are not used. For survival, set cohort.task=survival."
+        )
     sites = sheet.column(layout.columns["site"]).values() if "site" in layout.columns else ()
     if unplaced := [cell for cell in sites if not given(cell)]:
         notes.append(f"{len(unplaced):,} slides name no site ({tally(unplaced)}).")

@@ -9,7 +9,7 @@ from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.annotations import tile_labels
 from asc_kedro.cohort.records import Annotations, Cohort, Fold, Folds
 from asc_kedro.runtime.arrays import Integers
-from asc_kedro.scoring.records import Fit
+from asc_kedro.scoring.records import CLINICAL, Fit
 from asc_kedro.slides.annotations.labels import NEITHER, POSITIVE
 from asc_kedro.stats.metrics import auc
 
@@ -21,7 +21,7 @@ def tile_aucs(
     known = {fold.name: _labels(cohort, annotations, fold, bags) for fold in folds.folds}
     rows: list[dict[str, object]] = []
     for fit in fits:
-        if not (labels := known[fit.fold]):
+        if fit.method == CLINICAL or not (labels := known[fit.fold]):
             continue
         truth = np.concatenate(list(labels.values()))
         logits = np.concatenate(fit.tile_logits(list(labels)))
@@ -40,7 +40,7 @@ def _labels(
     cohort: Cohort, annotations: Annotations, fold: Fold, bags: Bags
 ) -> dict[int, Integers]:
     """Label the tiles, (tiles, outputs), of each test slide by its place."""
-    if not annotations.slides.keys() & set(fold.test):
+    if not cohort.task.has_classes or not annotations.slides.keys() & set(fold.test):
         return {}
     labels = {}
     for place, slide in enumerate(fold.test):

@@ -13,10 +13,13 @@ from asc_kedro.scoring.records import Fits
 UNANNOTATED = (
     "No training slide has an annotation, so INC's galleries were built from slide labels alone."
 )
+NO_CLASSES = "INC is left out: its galleries need classes that a tile has or lacks."
 
 
 def fit_inc(folds: Folds, bags: Bags, settings: IncSettings, runtime: Runtime) -> Fits:
     """Fit INC and the baselines, once for each drawn gallery."""
+    if not folds.shipped.task.has_classes:
+        return Fits(notes=(NO_CLASSES,))
     work = [(fold, inc_learners(settings)) for fold in folds.folds]
     fits = fit_all(work, bags, settings, runtime, "Retrieving")
     return Fits(
@@ -42,4 +45,5 @@ def curve_learners(folds: Folds, settings: IncSettings) -> list[Seeded]:
     return [
         (RetrievalLearner("inc", settings.model_copy(update={"slides": count})), repeats)
         for count in settings.curve
+        if folds.shipped.task.has_classes
     ]

@@ -135,7 +135,7 @@ def _fitting(
             *(retraining_cost(fold, size, mil) for fold in folds),
             Load(steps=PROPOSAL_STEPS * study.search.trials * len(folds)),
         ]
-    stages["INC"] = [fitting_cost(fold, inc_learners(inc), size) for fold in folds]
+    stages["INC"] = [fitting_cost(f, inc_learners(inc), size) for f in folds if f.task.has_classes]
     curve = curve_learners(study.folds, inc)
     stages["INC"] += [fitting_cost(fold, curve, size) for fold in folds if fold.test]
     unseen = [slide for fold in folds for slide in fold.unseen]

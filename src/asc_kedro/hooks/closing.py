@@ -100,9 +100,12 @@ def _performance(
     more: dict[str, dict[str, float]] | None = None,
 ) -> list[str]:
     intervals = tables["intervals"]
+    methods = methods_table(task, intervals, tables["differences"], more)
+    lines = [f"{title}, by {headlines(intervals)['level'].iloc[0]}:", *aligned(methods)]
+    if tables["classes"].empty:
+        return lines
     return [
-        f"{title}, by {headlines(intervals)['level'].iloc[0]}:",
-        *aligned(methods_table(task, intervals, tables["differences"], more)),
+        *lines,
         "final, for each class against the rest:",
         *aligned(class_figures(tables["classes"])),
     ]
@@ -111,6 +114,8 @@ def _performance(
 def _retrieval(fits: Fits) -> list[str]:
     own = [Retrieval.read(fit.model.folder / TUNED) for fit in fits.fits if fit.method == "inc"]
     aucs = [tuned.chosen.auc for retrieval in own for tuned in retrieval.outputs]
+    if not aucs:
+        return list(fits.notes)
     return [
         *fits.notes,
         f"INC's selection score (AUC on the check slides): {sum(aucs) / len(aucs):.3f}",

@@ -79,7 +79,10 @@ def _name(parameters: Parameters) -> str:
         words += [Path(backbone.model).name, backbone.method]
     # Two folders of the same name, each with a slides.csv, are still two cohorts.
     parts = filter(None, (cohort.sheet, cohort.clinical, cohort.clinical_sheet))
-    unique = digest([cohort.table, cohort.folder, cohort.columns, backbone.model, *parts])[:6]
+    asked = filter(None, (cohort.task, cohort.covariates))
+    # Unnamed time and event columns are left out, so that a study keeps the name it has.
+    columns = {role: name for role, name in cohort.columns if name or role not in ("time", "event")}
+    unique = digest([cohort.table, cohort.folder, columns, backbone.model, *parts, *asked])[:6]
     return "-".join([*(file_name(word)[:40] for word in words), unique])
 
 

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from asc_kedro.cohort.covariates import Covariates
 from asc_kedro.cohort.records import Fold
+from asc_kedro.model.clinical import Clinical, check_logits, fit_clinical
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.records import Record
 from asc_kedro.stats.intervals import CROSS_VALIDATED, Estimate
@@ -25,11 +27,17 @@ class Blend(Record):
     """How often each part, kept or dropped, put two check slides in the right order."""
     thresholds: dict[str, tuple[float, ...]] = {}  # noqa: RUF012
     """Each kept part's, for judging it alone."""
+    clinical: Clinical | None = None
+    """The covariates' logit is added to a slide's, but not to its tiles'."""
 
-    def __call__(self, logits: Mapping[str, Sequence[Floats]]) -> Floats:
+    def __call__(
+        self, logits: Mapping[str, Sequence[Floats]], covariates: Sequence[Covariates] | None = None
+    ) -> Floats:
         """Blend slides' or tiles' logits, (..., outputs), given for each part's seeds."""
         parts = [np.mean(logits[name], axis=0) * weights for name, weights in self.weights.items()]
-        return np.asarray(np.sum(parts, axis=0) + self.intercept, np.float32)
+        if self.clinical and covariates is not None:
+            parts.append(self.clinical(covariates))
+        return np.asarray(sum(parts) + np.array(self.intercept), np.float32)
 
 
 def fit_blend(
@@ -38,14 +46,16 @@ def fit_blend(
     """Put each part on one scale, add them in fixed shares, and calibrate the sum.
 
     Nothing else is fitted: weights chosen on a few dozen slides would be mostly noise.
+    Covariates are fitted on all training slides, and the parts' sum is calibrated to what they leave.
     Shapes: each seed's logits (the fold's check slides, outputs).
     """
     task, checks = fold.task, fold.checks()
     parts = {name: np.mean(seeds, axis=0) for name, seeds in logits.items()}
     aucs = {name: task.ranking(part, checks) for name, part in parts.items()}
     weights = {name: shares[name] / parts[name].std(0).clip(1e-6) for name in _kept(aucs)}
-    total = np.sum([parts[name] * weight for name, weight in weights.items()], axis=0)
-    slope, intercept = task.calibrate(total, checks)
+    offsets = check_logits(fold)
+    total = sum((parts[name] * weight for name, weight in weights.items()), np.zeros_like(offsets))
+    slope, intercept = task.calibrate(total, checks, offsets)
     return Blend(
         weights={name: tuple((slope * weight).tolist()) for name, weight in weights.items()},
         intercept=tuple(intercept.tolist()),
@@ -54,6 +64,7 @@ def fit_blend(
             name: tuple(task.thresholds(task.scores(parts[name][:, None]), checks, False).tolist())
             for name in weights
         },
+        clinical=fit_clinical(fold, fold.train) if fold.covariates else None,
     )
 
 
@@ -63,8 +74,8 @@ def _kept(aucs: Mapping[str, Estimate]) -> list[str]:
     The best must first beat chance. Among parts that know nothing, keeping the luckiest would make
     the calibration, on the same slides, overconfident.
     """
-    best = max(aucs.values(), key=lambda auc: auc.value)
-    if best.interval(CROSS_VALIDATED).low <= 0.5:
+    best = max(aucs.values(), key=lambda auc: auc.value, default=None)
+    if not best or best.interval(CROSS_VALIDATED).low <= 0.5:
         return list(aucs)
     gaps = {name: best.minus(auc) for name, auc in aucs.items()}
     return [name for name, gap in gaps.items() if gap.value - CLEARLY * gap.variance**0.5 <= MARGIN]

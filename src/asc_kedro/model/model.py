@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from asc_kedro.augment.settings import OperationSettings
+from asc_kedro.cohort.covariates import Covariates
 from asc_kedro.encoders.records import Encoder
 from asc_kedro.fewshot.learner import RetrievalLearner
 from asc_kedro.mil.learner import MilLearner
@@ -35,13 +36,15 @@ LOADED_SIZE = 6
 class Scores:
     """Shapes: slide (outputs,), calibrated; tiles (tiles, outputs), on the same scale.
 
-    `parts` holds the uncalibrated score of each classifier on the model's card, (parts, outputs).
+    `parts` holds the uncalibrated score of each classifier on the model's card, (parts, outputs),
+    and `halves` that of each of its halves.
     """
 
     slide: Floats
     tiles: Floats
     novelty: float
     parts: Floats
+    halves: Floats
 
     def write(self, path: Path) -> None:
         write_arrays(path, {name: np.asarray(value) for name, value in vars(self).items()})
@@ -49,7 +52,13 @@ class Scores:
     @classmethod
     def read(cls, path: Path) -> "Scores":
         arrays = read_arrays(path)
-        return cls(arrays["slide"], arrays["tiles"], arrays["novelty"].item(), arrays["parts"])
+        return cls(
+            arrays["slide"],
+            arrays["tiles"],
+            arrays["novelty"].item(),
+            arrays["parts"],
+            arrays["halves"],
+        )
 
 
 class Model:
@@ -76,7 +85,7 @@ class Model:
             model=self.card.encoder, method="frozen", entry=entry, augment=OperationSettings()
         )
 
-    def score(self, features: Floats) -> Scores:
+    def score(self, features: Floats, covariates: Covariates | None = None) -> Scores:
         """Score one slide from its embeddings, (tiles, width)."""
         slide, tiles, parts = defaultdict(list), defaultdict(list), []
         bag = torch.from_numpy(features).to(self._runtime.hardware.name)
@@ -87,8 +96,10 @@ class Model:
             parts.append(self.card.task.scores(heads[None])[0])
             slide[part.method].append(heads.mean(0))
             tiles[part.method].append(logits.tiles.cpu().numpy())
+        blended = self.card.score(slide, covariates or {})
         return Scores(
-            slide=self.card.task.scores(self.card.blend(slide)[None, None])[0],
+            slide=blended[0],
+            halves=blended[1:],
             tiles=sigmoid(self.card.blend(tiles)),
             novelty=self._reference.novelty(mean_embedding(features)),
             parts=np.array(parts),

@@ -6,6 +6,7 @@ from pathlib import Path
 from asc_kedro.bags.copies import is_copy
 from asc_kedro.bags.importing import import_features
 from asc_kedro.bags.records import Bag
+from asc_kedro.cohort.covariates import Covariates
 from asc_kedro.cohort.description import describe
 from asc_kedro.cohort.new_slides import read_new_slides
 from asc_kedro.cohort.patients import with_patients_in_names
@@ -54,7 +55,7 @@ def predict_slides(
     remembered = {role: name for role, name in model.card.columns if name != NO_COLUMN}
     named = {role: name for role, name in settings.columns if name}
     settings = settings.model_copy(update={"columns": Columns(**remembered | named)})
-    cohort = read_new_slides(slides, model.card.task, settings, mpp)
+    cohort = read_new_slides(slides, model.card.task, settings, mpp, model.card.codings)
     if cohort.headers:
         say(describe(cohort))
     else:
@@ -92,7 +93,10 @@ def predict_cohort(
     failures = tiles.failures | {
         name: str(error) for name, error in made.items() if name not in bags
     }
-    jobs = {name: _scoring(model, bag, tiles.imported.get(name)) for name, bag in bags.items()}
+    jobs = {
+        name: _scoring(model, bag, tiles.imported.get(name), cohort.rows[name].covariates)
+        for name, bag in bags.items()
+    }
     results = dict(zip(jobs, runtime.attempt_all(jobs.values(), "Scoring"), strict=True))
     failures |= {name: str(own) for name, own in results.items() if isinstance(own, UserError)}
     scores = {
@@ -113,16 +117,17 @@ def predict_cohort(
     return Predictions(model.card, cohort, tiles, bags, scores, failures, overlap)
 
 
-def _scoring(model: Model, bag: Bag, imported: Imported | None) -> Job:
+def _scoring(model: Model, bag: Bag, imported: Imported | None, covariates: Covariates) -> Job:
     def write(folder: Path) -> None:
         features = bag.features()
         if imported:
             model.check_features(features, imported.facts)
-        model.score(features).write(folder / SCORES)
+        model.score(features, covariates).write(folder / SCORES)
 
     inputs = {
         "model": model.identity,
         "bag": bag.entry.digest,
         "facts": imported and imported.facts,
+        "covariates": covariates,
     }
-    return Job("predictions", 2, inputs, write)
+    return Job("predictions", 3, inputs, write)

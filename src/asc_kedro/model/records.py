@@ -1,8 +1,14 @@
 """What a saved model says of itself."""
 
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from asc_kedro.cohort.covariates import Coding, Covariates
 from asc_kedro.cohort.records import Task
 from asc_kedro.cohort.settings import Columns
 from asc_kedro.model.blend import Blend
+from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.records import Record
 from asc_kedro.slides.settings import TileSettings
 
@@ -17,6 +23,13 @@ class Part(Record):
     folder: str
     projection: str | None = None
     """The folder of the projection that a bag goes through first."""
+
+
+class Half(Record):
+    """`clinical` or `slides`: with covariates, what the final model is compared with."""
+
+    blend: Blend
+    thresholds: tuple[float, ...]
 
 
 class ModelCard(Record):
@@ -36,9 +49,20 @@ class ModelCard(Record):
     trained_encoder: bool
     blend: Blend
     thresholds: tuple[float, ...]
+    halves: dict[str, Half] = {}  # noqa: RUF012
     parts: tuple[Part, ...]
     seen: tuple[str, ...]
     """The content hashes of the slides that it was fitted or calibrated on."""
     columns: Columns = Columns()
     """The headers that its study named. A table of new slides is read by them too."""
     checksums: dict[str, str]
+
+    @property
+    def codings(self) -> tuple[Coding, ...]:
+        """Of the covariates that a new slide needs."""
+        return self.blend.clinical.codings if self.blend.clinical else ()
+
+    def score(self, logits: Mapping[str, Sequence[Floats]], covariates: Covariates) -> Floats:
+        """Give one slide's scores by the final model and then by its halves: (models, outputs)."""
+        blends = [self.blend, *(half.blend for half in self.halves.values())]
+        return self.task.scores(np.vstack([b(logits, [covariates]) for b in blends])[:, None])

@@ -15,12 +15,12 @@ from asc_kedro.encoders.saved import seen_by
 from asc_kedro.model.blend import Blend
 from asc_kedro.model.novelty import mean_embedding
 from asc_kedro.model.records import BLEND, CARD, ENCODER, REFERENCE, ModelCard, Part
-from asc_kedro.model.stage import parts_of
+from asc_kedro.model.stage import halves_of, parts_of
 from asc_kedro.runtime.arrays import write_arrays
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Job
-from asc_kedro.scoring.records import Fits
+from asc_kedro.scoring.records import FINAL, Fits
 from asc_kedro.slides.records import Tiles
 from asc_kedro.slides.settings import TileSettings
 
@@ -39,7 +39,7 @@ def model_files(
 ) -> Files:
     """`columns` are the headers that the study named."""
     fold = folds.shipped
-    (final,) = (fit for fit in finals.fits if fit.fold == fold.name)
+    (final,) = (fit for fit in finals.fits if (fit.method, fit.fold) == (FINAL, fold.name))
     blend, encoder = Blend.read(final.model.folder / BLEND), encoders.folds.get(fold.name)
     kept = [
         fit for name, own in parts_of(fits, fold).items() if name in blend.weights for fit in own
@@ -85,6 +85,7 @@ def model_files(
         trained_encoder=bool(encoder and encoder.history().phases),
         blend=blend,
         thresholds=final.thresholds or (),
+        halves=halves_of(finals, fold),
         parts=tuple(parts),
         seen=tuple(sorted(contents.union(encoder.history().slides if encoder else ()))),
         columns=columns or Columns(),

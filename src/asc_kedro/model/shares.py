@@ -17,7 +17,9 @@ def shares_of(parts: Iterable[str], fold: Fold) -> dict[str, float]:
     targets = fold.targets_of(fold.train)
     rarest = fold.task.scarcest(targets)
     annotated = float(
-        (np.array([slide in fold.annotations for slide in fold.train]) @ targets).min()
+        (
+            np.array([slide in fold.annotations for slide in fold.train]) @ fold.task.sides(targets)
+        ).min()
     )
     shares = {name: MIL_SHARE for name in parts if name != "inc"}
     shares["mean_pool"] = float(np.clip((ENOUGH_SLIDES / rarest) ** 2, 1, MOST_FOR_MEAN_POOL))

@@ -8,33 +8,33 @@ from pathlib import Path
 import numpy as np
 
 from asc_kedro.cohort.records import Fold, Folds
-from asc_kedro.model.blend import fit_blend
-from asc_kedro.model.records import BLEND
+from asc_kedro.model.blend import Blend, fit_blend
+from asc_kedro.model.clinical import check_logits
+from asc_kedro.model.records import BLEND, Half
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.model.shares import shares_of
 from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Job
-from asc_kedro.scoring.records import FINAL, LOGITS, Fit, Fits
+from asc_kedro.scoring.records import CLINICAL, FINAL, LOGITS, SLIDES, Fit, Fits
 from asc_kedro.stats.thresholds import sensitivity_threshold
 
 
 def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtime) -> Fits:
+    """Fit `final`. With covariates, also fit its two halves: `clinical` and `slides`."""
     settings.check(folds.shipped.task)
     finals = []
     for fold in folds.folds:
         parts = parts_of(fits, fold)
-        inputs = {
-            "parts": {name: [fit.scores.digest for fit in own] for name, own in parts.items()},
-            "shares": shares_of(parts, fold),
-            "targets": [fold.targets[slide] for slide in fold.check],
-            "patients": fold.patients_of(fold.check),
-            "prevalence": fold.checks().prevalence.tolist(),
-        }
-        entry = runtime.artifacts.fetch(Job("scores", 2, inputs, partial(_blend, parts, fold)))
-        fit = Fit(method=FINAL, fold=fold.name, seed=0, kind="blend", model=entry, scores=entry)
-        thresholds = final_thresholds(fit, fold, settings)
-        finals.append(fit.model_copy(update={"thresholds": thresholds}))
+        halves = {CLINICAL: ({}, fold), SLIDES: (parts, fold.without_covariates())}
+        blends = (halves if fold.covariates else {}) | {FINAL: (parts, fold)}
+        for method, blended in blends.items():
+            entry = runtime.artifacts.fetch(_blending(*blended))
+            fit = Fit(
+                method=method, fold=fold.name, seed=0, kind="blend", model=entry, scores=entry
+            )
+            thresholds = final_thresholds(fit, fold, settings)
+            finals.append(fit.model_copy(update={"thresholds": thresholds}))
     return Fits(fits=tuple(finals))
 
 
@@ -47,21 +47,43 @@ def parts_of(fits: Fits, fold: Fold) -> dict[str, list[Fit]]:
     return dict(parts)
 
 
+def halves_of(finals: Fits, fold: Fold) -> dict[str, Half]:
+    return {
+        fit.method: Half(
+            blend=Blend.read(fit.model.folder / BLEND), thresholds=fit.thresholds or ()
+        )
+        for fit in finals.fits
+        if fit.fold == fold.name and fit.method != FINAL
+    }
+
+
+def _blending(parts: dict[str, list[Fit]], fold: Fold) -> Job:
+    inputs = {
+        "parts": {name: [fit.scores.digest for fit in seeds] for name, seeds in parts.items()},
+        "shares": shares_of(parts, fold),
+        "fold": fold.model_dump(exclude={"name", "annotations"}),
+    }
+    return Job("scores", 3, inputs, partial(_blend, parts, fold))
+
+
 def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
     arrays = {
-        name: [read_arrays(fit.scores.folder / LOGITS) for fit in own]
-        for name, own in parts.items()
+        name: [read_arrays(fit.scores.folder / LOGITS) for fit in seeds]
+        for name, seeds in parts.items()
     }
 
     def of(key: str, reduce: Callable[[Floats], Floats]) -> dict[str, Sequence[Floats]]:
-        return {name: [reduce(seed[key]) for seed in own] for name, own in arrays.items()}
+        return {name: [reduce(seed[key]) for seed in seeds] for name, seeds in arrays.items()}
 
     def over_heads(logits: Floats) -> Floats:
         return np.asarray(logits.mean(1))
 
-    blend = fit_blend(of("check", over_heads), shares_of(parts, fold), fold)
-    tiles = [key for key in next(iter(arrays.values()))[0] if key.startswith("tiles.")]
-    blended = {key: blend(of(key, over_heads))[:, None] for key in ("check", "unseen")}
+    checks = of("check", over_heads)
+    blend = fit_blend(checks, shares_of(parts, fold), fold)
+    check = (blend(checks) + check_logits(fold)).astype(np.float32)
+    unseen = blend(of("unseen", over_heads), [fold.covariates.get(s, {}) for s in fold.unseen])
+    blended = {"check": check[:, None], "unseen": unseen[:, None]}
+    tiles = {key for seeds in arrays.values() for key in seeds[0] if key.startswith("tiles.")}
     blended |= {key: blend(of(key, np.asarray)) for key in tiles}
     write_arrays(folder / LOGITS, blended)
     blend.write(folder / BLEND)

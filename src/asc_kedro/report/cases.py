@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import NamedTuple
 
+import numpy as np
+
 from asc_kedro.evaluation.scored import Scored
 from asc_kedro.report.findings import Findings
 from asc_kedro.report.heatmaps import Heatmap
@@ -22,9 +24,7 @@ class Case:
     slide: str
     label: str
     predicted: str
-    output: str
-    score: float
-    threshold: float
+    figures: str
     heatmap: bytes
     top_tiles: bytes | None
 
@@ -45,10 +45,13 @@ def cases(findings: Findings, results: Sequence[Scored]) -> dict[str, list[Case]
     for result in finals:
         misses = result.task.misses(result.scores, result.targets, result.thresholds)
         for place, row in enumerate(result.rows):
-            calls.setdefault(row.slide_id, Call(misses[place], misses[place] <= 0, result, place))
+            if not np.isnan(misses[place]):
+                calls.setdefault(
+                    row.slide_id, Call(misses[place], misses[place] <= 0, result, place)
+                )
     ranked, by_class = sorted(calls.values(), key=lambda call: call.miss), defaultdict(list)
     for call in (call for call in ranked if call.is_right):
-        by_class[call.result.rows[call.place].target or ()].append(call)
+        by_class[findings.cohort.task.group(call.result.rows[call.place].target or ())].append(call)
     in_turn = zip_longest(*(by_class[target] for target in sorted(by_class, reverse=True)))
     chosen = {
         "confident": [call for turn in in_turn for call in turn if call],
@@ -72,7 +75,7 @@ def _case(findings: Findings, result: Scored, index: int) -> Case | None:
         findings.tiles.slides.get(row.slide_id),
         bag,
         sigmoid(logits),
-        result.scores[index] / result.thresholds,
+        task.shown_output(result.scores[index], result.thresholds),
     )
     assert heatmap
     canvas, top = heatmap.canvas(SIDE), heatmap.top_tiles(TOP_TILES)
@@ -82,9 +85,7 @@ def _case(findings: Findings, result: Scored, index: int) -> Case | None:
         slide=row.slide_id,
         label=task.name(row.target or ()),
         predicted=task.calls(result.scores[index : index + 1], result.thresholds)[0],
-        output=task.outputs[heatmap.output],
-        score=float(result.scores[index, heatmap.output]),
-        threshold=float(result.thresholds[heatmap.output]),
+        figures=task.explain(result.scores[index], result.thresholds),
         heatmap=encoded(canvas.image),
         top_tiles=encoded(top) if top else None,
     )

@@ -13,15 +13,16 @@ from asc_kedro.report.tables import read_csv, to_csv
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import Files
 from asc_kedro.scoring.records import Fits
+from asc_kedro.tasks import Task
 
-NO_AUC = "The experiment needs test slides of every class, and this study has none."
+UNMEASURED = "The experiment needs test slides that differ in label, and this study has none."
 
 
 def ablation_files(cohort: Cohort, folds: Folds, fits: Fits) -> Files:
     if (table := tested_figures(join(cohort, folds, fits.fits))).empty:
-        raise UserError(NO_AUC)
+        raise UserError(UNMEASURED)
     table = table[["method", "value", "low", "high"]].rename(columns={"method": "operation"})
-    label = "Test AUC (95% CI)" + ", on synthetic slides" * cohort.synthetic
+    label = _axis(cohort.task) + ", on synthetic slides" * cohort.synthetic
     return {
         "ablation.csv": to_csv(table),
         "ablation.svg": forest_figure(list(table["operation"]), table, label),
@@ -40,10 +41,17 @@ def budget_files(cohort: Cohort, folds: Folds, fits: Fits) -> Files:
         )
         for slides, drawn in budgets.items()
     }
-    if (table := learning_curve(results)).empty:
-        raise UserError(NO_AUC)
+    if (table := learning_curve(results, cohort.task.headline)).empty:
+        raise UserError(UNMEASURED)
     label = "Labelled training slides" + " (synthetic)" * cohort.synthetic
-    return {"budget.csv": to_csv(table), "budget.svg": curve_figure(table, label)}
+    return {
+        "budget.csv": to_csv(table),
+        "budget.svg": curve_figure(table, label, _axis(cohort.task)),
+    }
+
+
+def _axis(task: Task) -> str:
+    return f"Test {task.metrics[task.headline].name} (95% CI)"
 
 
 def comparison_files(studies: list[Path], methods: list[str]) -> Files:

@@ -28,17 +28,14 @@ class Heatmap:
 
     @classmethod
     def of(
-        cls, slide: TiledSlide | None, bag: Bag, scores: Floats, support: Floats
+        cls, slide: TiledSlide | None, bag: Bag, scores: Floats, output: int
     ) -> "Heatmap | None":
-        """Show the output with the most `support`, which is the slide's score over its threshold.
-
-        Tiles that have no place have no heatmap.
-        """
+        """Tiles that have no place have no heatmap."""
         coords = slide.coords() if slide and slide.tiling.count == len(scores) else bag.coords()
         span = slide.tiling.grid.span if slide else bag.summary.span
         if coords is None or not span:
             return None
-        return cls(slide, coords, span, scores, int(support.argmax()))
+        return cls(slide, coords, span, scores, output)
 
     def canvas(self, side: int) -> Canvas:
         canvas = (

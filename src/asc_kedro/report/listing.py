@@ -103,6 +103,8 @@ def _result(row: Mapping[str, Any], task: Task) -> dict[str, Any]:
         "unfamiliar": row.get("unfamiliar", False),
         "seen": row.get("seen_in_training", False),
     }
+    if not task.has_classes:
+        return result | {"mistake": bool(task.classes) and result["mistake"]}
     if not thresholds:
         return result
     reached = np.array([scores[name] for name in thresholds])

@@ -38,9 +38,9 @@ def build_report(findings: Findings) -> Files:
     scored = findings.scored
     results = reported(scored)
     split = results[0].split
-    shown = performance(results, findings.intervals, findings.classes)
+    shown = performance(results, findings.intervals, findings.differences, findings.classes)
     more = {
-        "AUC's SD over seeds": seed_deviations(results),
+        "SD over seeds": seed_deviations(results),
         "Tile AUC": mean_tile_aucs(findings.metrics, folds),
     }
     grid = grid_table(findings)
@@ -62,7 +62,7 @@ def build_report(findings: Findings) -> Files:
         blend=Blend.read(final.model.folder / BLEND),
         encoder=findings.encoders.folds.get(shipped),
         cases=cases(findings, results),
-        grid=first_grid(grid),
+        grid=first_grid(grid) if len(grid) else [],
         example_tiles=example_tiles(findings.retrievals),
         figures=figures,
         versions={name: version(package) for name, package in LIBRARIES.items()},
@@ -72,8 +72,8 @@ def build_report(findings: Findings) -> Files:
         "folds": folds_table(cohort, folds),
         "consistency": findings.consistency_table,
         "views": findings.views,
-        "inc_grid": grid,
-        "inc_gallery": galleries,
+        **({"inc_grid": grid, "inc_gallery": galleries} if len(grid) else {}),
+        **shown.tables,
         **{
             name: getattr(findings, name)
             for name in ("trials", "predictions", "metrics", "intervals", "differences", "classes")

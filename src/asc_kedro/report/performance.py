@@ -12,11 +12,10 @@ from asc_kedro.evaluation.pooling import inflation, levels, pool
 from asc_kedro.evaluation.scored import Scored
 from asc_kedro.report.figures.calibration import calibration_figure
 from asc_kedro.report.figures.roc import roc_figure
+from asc_kedro.report.sections import Section, sections
 from asc_kedro.report.summary import Table, class_figures, metric_name, with_interval
-from asc_kedro.runtime.arrays import Floats
 from asc_kedro.scoring.records import FINAL
-from asc_kedro.tasks import Multiclass
-from asc_kedro.tasks.classes import Classification
+from asc_kedro.stats.cases import Cases
 
 OF_SCORES = ("auc", "auprc", "calibration_slope", "calibration_intercept")
 
@@ -46,51 +45,61 @@ class Performance:
     class_scores: Table
     sites: Table
     figures: dict[str, bytes]
+    sections: list[Section]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables behind the sections, by their files' stems."""
+        return {name: table for section in self.sections for name, table in section.files.items()}
 
 
 def performance(
-    results: Sequence[Scored], intervals: pd.DataFrame, classes: pd.DataFrame
+    results: Sequence[Scored],
+    intervals: pd.DataFrame,
+    differences: pd.DataFrame,
+    classes: pd.DataFrame,
 ) -> Performance:
     finals = [result for result in results if result.method == FINAL]
     task, shown = finals[0].task, levels(finals)
-    assert isinstance(task, Classification)
-    level, outcomes = shown[0], task.outcomes(pool(finals, shown[0]))
+    level, cases = shown[0], pool(finals, shown[0])
     rows = intervals[intervals["method"] == FINAL].to_dict("records")
     found = {(row["level"], row["site"], row["metric"]): row for row in rows}
     slides = len({row.slide_id for result in finals for row in result.rows})
-    patients = int(outcomes.patients.max()) + 1
-    present = np.ptp(1 * outcomes.truth, axis=0) > 0
-    counts = [len(set(outcomes.cases[truth])) for truth in outcomes.truth.T]
-    prevalence = outcomes.truth.mean(0)[-len(task.outputs) :]
-    thresholds = np.transpose([result.thresholds for result in finals])
+    patients = int(cases.patients.max()) + 1
+    outcomes, more = task.outcomes(cases), sections(results, intervals, differences)
+    truth = outcomes.truth if outcomes else np.zeros((len(cases.folds), 0), bool)
+    present = np.ptp(1 * truth, axis=0) > 0
+    counts = [f"{level.title()}s", *(str(len(set(cases.cases[flags]))) for flags in truth.T)]
+    spans = map(_span, np.transpose([result.thresholds for result in finals]))
+    figures = {name: svg for section in more for name, svg in section.figures.items()}
+    if task.has_classes:
+        figures["roc"] = roc_figure(list(results), level)
+    if outcomes:
+        figures["calibration"] = calibration_figure(outcomes, task)
     return Performance(
-        auc=found.get((level, "", "auc")),
-        auc_name=metric_name("auc", task),
+        auc=found.get((level, "", task.headline)),
+        auc_name=metric_name(task.headline, task),
         level=level,
         slides=slides,
         patients=patients if finals[0].patients_known else None,
         missing=[name for name, both in zip(task.classes, present, strict=True) if not both],
         one_sided_folds=sum(
-            not np.ptp(1 * outcomes.truth[outcomes.folds == fold][:, present], axis=0).all()
+            not np.ptp(1 * truth[cases.folds == fold][:, present], axis=0).all()
             for fold in range(len(finals))
         ),
-        repeated=bool(outcomes.passes.any()),
+        repeated=bool(cases.passes.any()),
         inflation=inflation(finals),
         rule=task.rule,
-        thresholds=dict(zip(task.outputs, map(_span, thresholds), strict=True)),
-        metrics=_metrics_table(found, task, shown if patients < slides else shown[:1], prevalence),
+        thresholds=dict(zip(task.outputs, spans, strict=True)) if task.has_classes else {},
+        metrics=_metrics_table(found, task, shown if patients < slides else shown[:1], cases),
         class_calls=[
-            [row[0], str(count), *row[1:]]
-            for row, count in zip(
-                class_figures(classes), [f"{level.title()}s", *counts], strict=True
-            )
+            [row[0], count, *row[1:]]
+            for row, count in zip(class_figures(classes), counts, strict=True)
         ],
         class_scores=class_figures(classes, OF_SCORES),
         sites=_sites_table(finals, found, level),
-        figures={
-            "roc": roc_figure(list(results), level),
-            "calibration": calibration_figure(outcomes, task),
-        },
+        figures=figures,
+        sections=more,
     )
 
 
@@ -99,14 +108,8 @@ def _span(values: Sequence[float]) -> str:
     return low if low == high else f"{low} to {high} over the folds"
 
 
-def _metrics_table(found: Found, task: Task, shown: Sequence[str], prevalence: Floats) -> Table:
-    facts = {
-        "negative": task.classes[0],
-        "positive": task.classes[-1],
-        "even": 1 / len(task.classes) if isinstance(task, Multiclass) else 0.5,
-        "prevalence": prevalence.mean(),
-        "brier": (prevalence * (1 - prevalence)).mean(),
-    }
+def _metrics_table(found: Found, task: Task, shown: Sequence[str], cases: Cases) -> Table:
+    facts = task.facts(cases)
     rows = [
         [
             metric_name(metric, task),

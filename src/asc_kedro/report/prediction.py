@@ -58,7 +58,11 @@ def prediction_files(predictions: Predictions, table: pd.DataFrame, runtime: Run
         for slide, scores in predictions.scores.items():
             facts = predictions.tiles.slides.get(slide), predictions.bags[slide]
             if heatmap := Heatmap.of(
-                *facts, scores.tiles, scores.slide / predictions.card.thresholds
+                *facts,
+                scores.tiles,
+                predictions.card.task.shown_output(
+                    scores.slide, np.array(predictions.card.thresholds)
+                ),
             ):
                 files[f"{names[slide]}.png"] = encoded(heatmap.canvas(SIDE).image, "PNG")
                 files[f"{names[slide]}.geojson"] = heatmap.geojson(predictions.card.task)
@@ -95,7 +99,7 @@ def _validation(predictions: Predictions, table: pd.DataFrame) -> Files:
         for result in (*_parts(predictions, final), final)
     ]
     (intervals, differences), classes = estimate(results), classes_table(results)
-    shown = performance(results, intervals, classes)
+    shown = performance(results, intervals, differences, classes)
     page = render(
         "validation.html",
         predictions=predictions,
@@ -109,6 +113,7 @@ def _validation(predictions: Predictions, table: pd.DataFrame) -> Files:
         "intervals": intervals,
         "differences": differences,
         "classes": classes,
+        **shown.tables,
         "validation": predictions_table(results),
     }
     return {
@@ -149,6 +154,9 @@ def _parts(predictions: Predictions, final: Scored) -> Iterator[Scored]:
             scores=scores[:, place],
             thresholds=np.array(thresholds.get(method) or _even_scores(final.task)),
         )
+    for place, (method, half) in enumerate(predictions.card.halves.items()):
+        scores = np.array([scores.halves[place] for scores in predictions.scores.values()])
+        yield replace(final, method=method, scores=scores, thresholds=np.array(half.thresholds))
 
 
 def _even_scores(task: Task) -> Floats:

@@ -7,6 +7,8 @@ from asc_kedro.runtime.records import Record
 from asc_kedro.runtime.store import Entry
 
 FINAL = "final"
+CLINICAL, SLIDES = "clinical", "slides"
+"""With covariates: a model of them alone, and the final model without them."""
 LOGITS, MODEL = "logits.safetensors", "model.json"
 
 

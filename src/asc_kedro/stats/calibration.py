@@ -1,5 +1,7 @@
 """Turning scores into probabilities, and checking that probabilities hold."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from asc_kedro.runtime.arrays import Floats, Mask
@@ -20,28 +22,41 @@ def logit(scores: Floats) -> Floats:
     return np.asarray(np.log(inside) - np.log1p(-inside))
 
 
-def platt(truth: Mask, score: Floats, weights: Floats) -> tuple[float, float]:
-    """Fit P(positive) = sigmoid(slope * score + intercept), and return both (Platt, 1999).
+def platt(
+    truth: Mask, score: Floats, weights: Floats, offsets: Floats | float = 0
+) -> tuple[float, float]:
+    """Fit P(positive) = sigmoid(slope * score + intercept + offsets), and return both (Platt, 1999).
 
     Targets are pulled in from 0 and 1 by one case each, so that a few cases cannot give certainty.
-    The best-fitting slope of a few dozen cases is often far too steep, or negative, by chance. So
-    the slope is the mean of all positive ones, each weighed by its likelihood and `SLOPE_PRIOR`.
     """
     positives, negatives = weights @ truth, weights @ ~truth
     target = np.where(truth, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    centre, spread = float(score.mean()), max(float(score.std()), 1e-6)
-    standard = (score.astype(np.float64) - centre) / spread
-    logits = np.outer(SLOPES, standard)
-    logits += _offset_to_prevalence(truth, logits, weights)[:, None]
-    likelihood = (logits * target - np.logaddexp(0, logits)) @ weights
-    slope = np.average(SLOPES, weights=SLOPE_PRIOR * np.exp(likelihood - likelihood.max()))
-    offset = _offset_to_prevalence(truth, slope * standard, weights)
-    return float(slope / spread), float(offset - slope * centre / spread)
+
+    def likelihoods(candidates: Floats) -> Floats:
+        logits = candidates + offsets
+        logits += offset_to_prevalence(truth, logits, weights)[:, None]
+        return np.asarray((logits * target - np.logaddexp(0, logits)) @ weights)
+
+    slope = mean_slope(score, likelihoods)
+    return slope, float(offset_to_prevalence(truth, slope * score + offsets, weights))
+
+
+def mean_slope(score: Floats, likelihoods: Callable[[Floats], Floats], usual: float = 1) -> float:
+    """Find what to multiply a score by, given the log likelihoods of candidates, (candidates, rows).
+
+    The best-fitting slope of a few dozen cases is often far too steep, or negative, by chance. So
+    this is the mean of all positive ones, each weighed by its likelihood and `SLOPE_PRIOR`.
+    """
+    spread = max(float(score.std()), 1e-6)
+    standard = (score.astype(np.float64) - score.mean()) / spread
+    found = likelihoods(np.outer(usual * SLOPES, standard))
+    slope = np.average(usual * SLOPES, weights=SLOPE_PRIOR * np.exp(found - found.max()))
+    return float(slope / spread)
 
 
 def calibration_intercept(truth: Mask, logits: Floats) -> tuple[float, Floats]:
     """Return the offset that the logits lack, which is 0 at best, and each row's influence on it."""
-    offset = float(_offset_to_prevalence(truth, logits, np.ones(len(truth))))
+    offset = float(offset_to_prevalence(truth, logits, np.ones(len(truth))))
     return offset, _influences(truth, np.ones((len(truth), 1)), sigmoid(logits + offset))[0]
 
 
@@ -65,7 +80,7 @@ def calibration_slope(truth: Mask, logits: Floats) -> tuple[float, Floats]:
     return float(fitted[0] / spread), _influences(truth, design, guess)[0] / spread
 
 
-def _offset_to_prevalence(truth: Mask, logits: Floats, weights: Floats) -> Floats:
+def offset_to_prevalence(truth: Mask, logits: Floats, weights: Floats) -> Floats:
     """Find what to add to logits, (..., rows), so that the mean probability is the prevalence."""
     shares = weights / weights.sum()
     prevalence = np.asarray(shares @ truth)

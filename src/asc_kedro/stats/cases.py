@@ -18,6 +18,12 @@ class Rows:
     passes: Integers
     """A pass is one seed's run through folds that share no patient."""
 
+    @staticmethod
+    def of(patients: Integers) -> "Rows":
+        """Number one fold's cases."""
+        zeros = np.zeros(len(patients), int)
+        return Rows(np.arange(len(patients)), patients, zeros, zeros)
+
     @property
     def numbers(self) -> dict[str, Integers]:
         return {name: getattr(self, name) for name in ("cases", "patients", "folds", "passes")}
@@ -32,6 +38,17 @@ class Rows:
         # If all rows agree, nothing shows that a patient's slides can differ: they count as one.
         units = np.bincount(self.cases if pulls @ pulls > 1e-24 else self.patients, shares)
         return Estimate(value, self.by_patient(pulls), 1 / float(units @ units))
+
+    def smooth(
+        self, value: float, pulls: Floats, limits: tuple[float, float], unit: float = 1
+    ) -> Estimate:
+        """Wrap a value that is no share. It errs by the mean of the rows' `pulls`.
+
+        One case that pulls by a `unit` is added, for the surprise that a small cohort may lack.
+        """
+        patients = int(self.patients.max()) + 1
+        influence = np.append(self.by_patient(pulls) / len(pulls), unit / patients)
+        return Estimate(value, influence, patients, is_share=False, limits=limits)
 
     @property
     def undefined(self) -> Estimate:

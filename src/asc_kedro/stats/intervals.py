@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,8 @@ class Estimate:
     """How many independent cases it rests on, by their counts alone."""
     is_share: bool = True
     """Whether it lies between 0 and 1."""
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    """What no interval passes, if it is not a share."""
 
     @property
     def variance(self) -> float:
@@ -47,7 +49,7 @@ class Estimate:
             from scipy.special import stdtrit
 
             half = stdtrit(max(1, self.size - 1), 0.975) * np.sqrt(inflation * self.variance)
-            return Interval(value, float(value - half), float(value + half))
+            return Interval(value, *np.clip([value - half, value + half], *self.limits).tolist())
         spread = value * (1 - value)
         size = self.size
         if spread > 1e-12 and self.variance > 0:
@@ -60,6 +62,8 @@ class Estimate:
 
         Half a case that could go either way is added: two perfect scores are not proven equal.
         """
+        if np.isnan(self.value - other.value):
+            return replace(self, value=math.nan)
         influence = np.append(self.influence - other.influence, 0.5 / self.size)
         return Estimate(self.value - other.value, influence, self.size, is_share=False)
 

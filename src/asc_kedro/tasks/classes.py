@@ -15,6 +15,7 @@ from asc_kedro.stats.cases import Cases
 from asc_kedro.stats.intervals import Estimate, class_mean
 from asc_kedro.stats.loss import balancing_weights, slide_losses
 from asc_kedro.stats.outcomes import Outcomes
+from asc_kedro.stats.regression import Likelihood, logistic
 from asc_kedro.tasks.task import Checks, Metric, Target, Task, named_columns
 
 if TYPE_CHECKING:
@@ -71,10 +72,14 @@ class Classification(Task):
     """Each output is fitted against the rest, by a cross-entropy in which both sides count alike."""
 
     has_classes: ClassVar[bool] = True
+    reads: ClassVar[str] = "classes"
     headline: ClassVar[str] = "auc"
     side_metrics: ClassVar[tuple[str, ...]] = ("balanced_accuracy", "f1")
     site_metrics: ClassVar[tuple[str, ...]] = ("accuracy",)
     metrics: ClassVar[dict[str, Metric]] = MEAN_METRICS
+    linear_model: ClassVar[str] = "logistic regression"
+    loss_name: ClassVar[str] = "a cross-entropy with balanced classes"
+    calibration_name: ClassVar[str] = "Platt scaling"
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -126,6 +131,9 @@ class Classification(Task):
         weights = np.stack([model.coef_[0] for model in models], 1)
         return weights, np.array([model.intercept_[0] for model in models])
 
+    def likelihood(self, features: Floats, targets: Floats, output: int = 0) -> Likelihood:
+        return logistic(features, targets[:, output] > 0)
+
     def scores(self, logits: Floats) -> Floats:
         return np.asarray(sigmoid(logits).mean(1))
 
@@ -135,8 +143,9 @@ class Classification(Task):
         outcomes = replace(outcomes, patients=checks.patients)
         return class_mean([outcomes.auc(output) for output in range(logits.shape[1])])
 
-    def calibrate(self, logits: Floats, checks: Checks) -> tuple[Floats, Floats]:
-        outputs = zip(checks.targets.T > 0, logits.T, prevalence_weights(checks).T, strict=True)
+    def calibrate(self, logits: Floats, checks: Checks, offsets: Floats) -> tuple[Floats, Floats]:
+        weights = prevalence_weights(checks)
+        outputs = zip(checks.targets.T > 0, logits.T, weights.T, offsets.T, strict=True)
         slopes, intercepts = np.transpose([platt(*output) for output in outputs])
         return slopes, intercepts
 
@@ -193,8 +202,17 @@ class Classification(Task):
             "spread", self.outputs, spreads
         )
 
+    def facts(self, cases: Cases) -> dict[str, object]:
+        prevalence = cases.targets.mean(0)
+        return {
+            "negative": self.classes[0],
+            "positive": self.classes[-1],
+            "even": self.even_scores[0],
+            "prevalence": prevalence.mean(),
+            "brier": (prevalence * (1 - prevalence)).mean(),
+        }
+
     def outcomes(self, cases: Cases) -> Outcomes:
-        """Give the cases' truth, calls and scores a column for each class."""
         scores = self.by_class(cases.scores)
         evidence = logit(scores) - logit(self.by_class(cases.baselines))
         return Outcomes(
@@ -216,10 +234,6 @@ class Classification(Task):
         self, outcomes: Outcomes, by_output: list[dict[str, Estimate]]
     ) -> dict[str, Estimate]:
         """Sum up the task, given each output's metrics."""
-
-    def measure_classes(self, cases: Cases) -> dict[str, dict[str, Estimate]]:
-        outcomes = self.outcomes(cases)
-        return {name: outcomes.measure(column, True) for column, name in enumerate(self.classes)}
 
     def misses(self, scores: Floats, targets: Floats, thresholds: Floats) -> Floats:
         is_right = (self.decide(scores, thresholds) == targets).all(1)

@@ -32,15 +32,15 @@ class Multiclass(Classification):
         evidence = logits.astype(np.float64).mean(1) * (1 - 1 / logits.shape[2])
         return np.asarray(np.exp(evidence - np.logaddexp.reduce(evidence, axis=1, keepdims=True)))
 
-    def calibrate(self, logits: Floats, checks: Checks) -> tuple[Floats, Floats]:
+    def calibrate(self, logits: Floats, checks: Checks, offsets: Floats) -> tuple[Floats, Floats]:
         """Shift each class's calibrated logit until its mean score is its share of the slides.
 
         Classes calibrated one by one lose that in the softmax, which would favour the commonest.
         """
-        slopes, intercepts = super().calibrate(logits, checks)
+        slopes, intercepts = super().calibrate(logits, checks, offsets)
         weights = prevalence_weights(checks)[checks.targets > 0]
         for _ in range(200):
-            scores = self.scores((slopes * logits + intercepts)[:, None])
+            scores = self.scores((slopes * logits + intercepts + offsets)[:, None])
             step = np.log(checks.prevalence / np.average(scores, 0, weights))
             intercepts = intercepts + step - step.mean()
             if np.abs(step).max() < 1e-6:

@@ -3,6 +3,7 @@
 Shapes throughout: targets (slides, the numbers of a target); scores (slides, outputs).
 """
 
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
@@ -15,6 +16,8 @@ from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.records import Record
 from asc_kedro.stats.cases import Cases
 from asc_kedro.stats.intervals import Estimate
+from asc_kedro.stats.outcomes import Outcomes
+from asc_kedro.stats.regression import Likelihood
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -65,6 +68,10 @@ class Task(Record, ABC):
 
     has_classes: ClassVar[bool] = False
     """Whether each output is a class that a slide has or lacks, as annotations and INC require."""
+    reads: ClassVar[str]
+    """What the table holds for it: `classes`, `grades`, `numbers` or `times`."""
+    fewest_checks: ClassVar[int] = 1
+    """How many check patients a fold needs."""
     headline: ClassVar[str]
     """The metric on which methods are compared."""
     side_metrics: ClassVar[tuple[str, ...]] = ()
@@ -72,13 +79,17 @@ class Task(Record, ABC):
     site_metrics: ClassVar[tuple[str, ...]] = ()
     """Those that a table of sites shows beside it."""
     metrics: ClassVar[dict[str, Metric]]
+    linear_model: ClassVar[str]
+    loss_name: ClassVar[str]
+    calibration_name: ClassVar[str]
+    """These three name, for a paper's methods, what `fit_linear`, `losses` and `calibrate` do."""
 
     def __new__(cls, **fields: Any) -> Self:
         return object.__new__(_class_of(fields["kind"]) if cls is Task else cls)  # type: ignore[return-value]
 
     @classmethod
     def __pydantic_init_subclass__(cls, **arguments: Any) -> None:
-        if "kind" in vars(cls).get("__annotations__", ()):
+        if "kind" in inspect.get_annotations(cls):
             TASKS[cls.model_fields["kind"].default] = cls
 
     @model_validator(mode="wrap")
@@ -105,6 +116,10 @@ class Task(Record, ABC):
     @abstractmethod
     def name(self, target: Target) -> str:
         """Put a target into words."""
+
+    def target_of(self, name: str) -> Target:
+        """Give the target of a slide of one of the `classes`."""
+        return tuple(int(name == output) for output in self.outputs)
 
     @abstractmethod
     def describe(self, targets: Sequence[Target]) -> str:
@@ -151,6 +166,10 @@ class Task(Record, ABC):
     def fit_linear(self, features: Floats, targets: Floats) -> tuple[Floats, Floats]:
         """Fit penalised weights, (width, outputs), and biases to standardised features, (slides, width)."""
 
+    @abstractmethod
+    def likelihood(self, features: Floats, targets: Floats, output: int = 0) -> Likelihood:
+        """Give the likelihood of a linear model of one output's calibrated logit."""
+
     # Scores and calls
 
     @abstractmethod
@@ -162,8 +181,11 @@ class Task(Record, ABC):
         """Estimate how often the check slides' logits put two of them in the right order."""
 
     @abstractmethod
-    def calibrate(self, logits: Floats, checks: Checks) -> tuple[Floats, Floats]:
-        """Fit each output's slope and intercept to the check slides' logits, (slides, outputs)."""
+    def calibrate(self, logits: Floats, checks: Checks, offsets: Floats) -> tuple[Floats, Floats]:
+        """Fit each output's slope and intercept, so that slope * logits + intercept + offsets is calibrated.
+
+        Shapes: logits and offsets (check slides, outputs).
+        """
 
     @abstractmethod
     def thresholds(self, scores: Floats, checks: Checks, calibrated: bool) -> Floats:
@@ -210,13 +232,26 @@ class Task(Record, ABC):
     def measure(self, cases: Cases, calibration: bool = True) -> dict[str, Estimate]:
         """Estimate every metric, the headline first. `calibration` adds those that need many cases."""
 
+    def facts(self, cases: Cases) -> dict[str, object]:
+        """Give what the meanings of the `metrics` leave blank, such as the level of chance."""
+        return {"even": 1 / max(1, len(self.classes))}
+
+    def outcomes(self, cases: Cases) -> Outcomes | None:
+        """Give the cases' truth, calls and probabilities a column for each class, if there are classes."""
+        return None
+
     def measure_classes(self, cases: Cases) -> dict[str, dict[str, Estimate]]:
         """Estimate each class's metrics against the rest."""
-        return {}
+        if not (outcomes := self.outcomes(cases)):
+            return {}
+        return {name: outcomes.measure(column, True) for column, name in enumerate(self.classes)}
 
     @abstractmethod
     def misses(self, scores: Floats, targets: Floats, thresholds: Floats) -> Floats:
-        """Say how far each slide's score is from its target. It is above 0 where the call is wrong."""
+        """Say how far each slide's score is from its target. It is above 0 where the call is wrong.
+
+        It is NaN where the target cannot tell.
+        """
 
 
 def _class_of(kind: str) -> type[Task]:

@@ -39,11 +39,15 @@ def summarise(scored: list[Scored]) -> tuple[pd.DataFrame, ...]:
 def plot(scored: list[Scored], intervals: pd.DataFrame) -> tuple[bytes, bytes]:
     from asc_kedro.report.figures.estimates import forest_figure
     from asc_kedro.report.figures.roc import roc_figure
+    from asc_kedro.report.summary import metric_name
 
     aucs = main_figures(intervals)
     results = reported(scored)
-    curves = roc_figure.png(results, levels(results)[0])
-    return curves, forest_figure.png(list(aucs["method"]), aucs, "AUC (95% CI)")
+    task, level = results[0].task, levels(results)[0]
+    forest = forest_figure.png(
+        list(aucs["method"]), aucs, f"{metric_name(task.headline, task)} (95% CI)"
+    )
+    return roc_figure.png(results, level) if task.has_classes else forest, forest
 
 
 def write_report(saved_encoder: Files, model: Files, **findings: Any) -> Files:

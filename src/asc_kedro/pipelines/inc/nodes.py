@@ -24,4 +24,6 @@ def show_examples(
 ) -> Examples:
     from asc_kedro.fewshot.examples import retrieval_examples
 
+    if not fits.fits:
+        return Examples()
     return retrieval_examples(fits.fits[0], folds.folds[0], bags, tiles, settings, runtime)

@@ -22,7 +22,9 @@ def calibration_figure(outcomes: Outcomes, task: Task) -> Figure:
     figure, (curve, *tables) = panels(1 + max(1, len(labels)), (3.3, 3.1) if labels else (4.2, 3.6))
     cases = len(np.unique(outcomes.cases))
     lines = {}
-    for name, colour in colours(task.outputs[:MAX_LABELS]).items():
+    for name, colour in colours(
+        (task.outputs if task.has_classes else task.classes)[:MAX_LABELS]
+    ).items():
         column = task.classes.index(name)
         count = int(np.clip(cases // CASES_IN_A_GROUP, min(2, cases), MOST_GROUPS))
         groups = np.array_split(np.argsort(scores[:, column]), count)

@@ -22,16 +22,16 @@ def forest_figure(names: list[str], table: pd.DataFrame, label: str) -> Figure:
 
 
 @Drawing
-def curve_figure(table: pd.DataFrame, label: str) -> Figure:
-    """Draw each `method`'s `auc` against `slides`, in a band from `low` to `high`."""
+def curve_figure(table: pd.DataFrame, label: str, metric: str = "Test AUC (95% CI)") -> Figure:
+    """Draw each `method`'s third column against `slides`, in a band from `low` to `high`."""
     figure, (panel,) = panels(1, (5.4, 3.2))
     for method, colour in colours(table["method"]).items():
         rows = table[table["method"] == method]
-        panel.plot(rows["slides"], rows["auc"], "o-", color=colour, label=method)
+        panel.plot(rows["slides"], rows.iloc[:, 2], "o-", color=colour, label=method)
         panel.fill_between(
             rows["slides"], rows["low"], rows["high"], color=colour, alpha=0.08, lw=0
         )
-    panel.set(xscale="log", xlabel=label, ylabel="Test AUC (95% CI)")
+    panel.set(xscale="log", xlabel=label, ylabel=metric)
     panel.set_xticks(ticks := sorted(set(table["slides"])), list(map(str, ticks)))
     panel.minorticks_off()
     panel.legend(loc="lower right")
