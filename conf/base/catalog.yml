@@ -185,6 +185,13 @@ new_scores:
   filepath: data/07_model_output/${globals:study}/new_scores.parquet
   metadata: {kedro-viz: {layer: model_output}}
 
+to_label:
+  <<: *table
+  filepath: data/07_model_output/${globals:study}/to_label.parquet
+  publish: ${globals:reporting}/to_label.csv
+  lasting: true
+  metadata: {kedro-viz: {layer: model_output}}
+
 heatmaps:
   type: asc_kedro.datasets.ReportDataset
   versioned: true

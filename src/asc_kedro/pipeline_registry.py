@@ -14,6 +14,7 @@ from asc_kedro.pipelines.mil.pipeline import create_pipeline as mil
 from asc_kedro.pipelines.prediction.pipeline import create_pipeline as prediction
 from asc_kedro.pipelines.preprocessing.pipeline import create_pipeline as preprocessing
 from asc_kedro.pipelines.search.pipeline import create_pipeline as search
+from asc_kedro.pipelines.suggest.pipeline import create_pipeline as suggest
 from asc_kedro.search.records import require_views
 
 
@@ -38,4 +39,4 @@ def register_pipelines() -> dict[str, Pipeline]:
         name: (study + own).to_nodes(*(node.name for node in own.nodes))
         for name, own in (stages | experiments()).items()
     }
-    return {"__default__": study, **named, "prediction": prediction()}
+    return {"__default__": study, **named, "prediction": prediction(), "suggest": suggest()}

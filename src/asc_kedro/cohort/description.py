@@ -5,8 +5,8 @@ from collections import Counter
 from asc_kedro.cohort.records import Cohort
 
 
-def describe(cohort: Cohort) -> str:
-    """Give the columns used, the classes with their counts, the patients, and any notes."""
+def describe(cohort: Cohort, labels: str | None = None) -> str:
+    """Give the columns used, the classes with their counts or else `labels`, the patients, and any notes."""
     rows = cohort.rows.values()
     patients = len({row.patient for row in rows})
     whose = f" of {patients:,} patients" if cohort.patients_known else ""
@@ -16,7 +16,9 @@ def describe(cohort: Cohort) -> str:
             role if role == name else f"{role} from {name}" for role, name in cohort.headers.items()
         )
         lines.append(f"Columns: {', '.join(used)}")
-    if any(row.target for row in rows):
+    if labels:
+        lines.append(labels)
+    elif any(row.target for row in rows):
         lines.append(cohort.task.describe([row.target for row in rows if row.target]))
     for heading, values in (("Split", [r.split for r in rows]), ("Sites", [r.site for r in rows])):
         if counts := Counter(filter(None, values)):

@@ -79,6 +79,18 @@ def known_labels(
     return {n: tuple(target[found.index(key)] for key in wanted) for n, target in targets.items()}
 
 
+def marks(columns: Sequence[Column]) -> Labelled:
+    """Mark the rows in which every label column says something, whatever it says."""
+    rows = []
+    for cells in columns:
+        names = _classes_in(cells.values())
+        rows.append(
+            {n for n, cell in cells.items() if class_key(cell) in names or not is_missing(cell)}
+        )
+    marked = set.intersection(*rows) if rows else set()
+    return Multilabel(classes=("labelled",)), dict.fromkeys(marked, (1,))
+
+
 def _classes_in(cells: Collection[str]) -> dict[str, str]:
     """Name the classes by their keys. `Y` beside `yes` is no class of its own."""
     written = spellings(cells, class_key)

@@ -43,13 +43,7 @@ def admit(
 
     `copies` are pairs of slides with the same look or values.
     """
-    if tiles.failures and not settings.skip_failed:
-        failures = [f"{slide}: {reason}" for slide, reason in tiles.failures.items()]
-        raise UserError(
-            f"{len(failures)} of {len(cohort.rows)} slides failed:\n{listing(failures)}\n"
-            "The work on the others is kept. Fix these and run again, or go on without them: "
-            "cohort.skip_failed=true"
-        )
+    refuse_failures(tiles.failures, cohort, settings)
     _refuse_copies(cohort, tiles, copies)
     planned = plan_folds(cohort, settings, without=tiles.failures)
     folds = [
@@ -61,6 +55,17 @@ def admit(
         for fold in planned.folds
     ]
     return planned.model_copy(update={"folds": tuple(folds)})
+
+
+def refuse_failures(reasons: dict[str, str], cohort: Cohort, settings: CohortSettings) -> None:
+    """Stop if any slide failed, unless the user has said to go on."""
+    if reasons and not settings.skip_failed:
+        failures = [f"{slide}: {reason}" for slide, reason in reasons.items()]
+        raise UserError(
+            f"{len(failures)} of {len(cohort.rows)} slides failed:\n{listing(failures)}\n"
+            "The work on the others is kept. Fix these and run again, or go on without them: "
+            "cohort.skip_failed=true"
+        )
 
 
 def _refuse_copies(cohort: Cohort, tiles: Tiles, copies: Iterable[tuple[str, str]]) -> None:

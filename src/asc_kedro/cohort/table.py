@@ -17,6 +17,7 @@ from asc_kedro.cohort.conflicts import conflicts
 from asc_kedro.cohort.covariate_columns import find_covariates, read_covariates
 from asc_kedro.cohort.covariates import Coding
 from asc_kedro.cohort.files import FileIndex, beside
+from asc_kedro.cohort.labels import marks
 from asc_kedro.cohort.patients import (
     Patients,
     across_sites,
@@ -37,9 +38,16 @@ Cells = dict[int, dict[str, str]]
 
 
 def read_table(
-    table: Path, settings: CohortSettings, task: Task | None = None, codings: Sequence[Coding] = ()
+    table: Path,
+    settings: CohortSettings,
+    task: Task | None = None,
+    codings: Sequence[Coding] = (),
+    labelling: bool = False,
 ) -> Cohort:
-    """Given the `task` of a fitted model, labels are optional, and its covariates' `codings` name their columns."""
+    """Given the `task` of a fitted model, labels are optional, and its covariates' `codings` name their columns.
+
+    While `labelling`, there may be no label or one class, so a target only marks a labelled slide.
+    """
     sheet = read_sheet(table, expected_headers(settings.columns), settings.sheet)
     problems = [
         f"row {number} has more cells than the header. Is a separator inside a cell?"
@@ -48,13 +56,18 @@ def read_table(
     ]
     sheet, contradictions = _with_clinical(table, _without_total(sheet), settings)
     settings = _for_sheet(sheet, settings, task)
-    kind, is_study = task_class(sheet, settings, task), not task
+    kind, is_study = task_class(sheet, settings, task), not (task or labelling)
     names = settings.covariates if is_study else [coding.name for coding in codings]
     layout = _layout(table, sheet, settings, kind, names, labelled=is_study)
     problems += [problem for index in layout.used for problem in contradictions.get(index, [])]
-    patients = _patients(sheet, layout, settings, problems, suspicious=bool(layout.labels))
+    suspicious = labelling or bool(layout.labels)
+    patients = _patients(sheet, layout, settings, problems, suspicious)
     sheet = _continued(sheet, layout, patients)
-    task, targets = read_targets(sheet, layout, settings, kind, task, problems)
+    task, targets = (
+        marks([sheet.column(place) for place in layout.labels.values()])
+        if labelling
+        else read_targets(sheet, layout, settings, kind, task, problems)
+    )
     covariates = read_covariates(sheet, layout.covariates, codings, problems)
     cells = _cells(sheet, layout)
     sites, folds = _words(cells, "site"), _words(cells, "fold")
@@ -90,7 +103,7 @@ def read_table(
         covariates=tuple(layout.covariates),
         notes=(
             *sheet.notes,
-            *_missing_notes(sheet, layout, task, targets),
+            *(() if labelling else _missing_notes(sheet, layout, task, targets)),
             *covariates.notes,
             *patients.notes,
         ),

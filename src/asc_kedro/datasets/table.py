@@ -17,9 +17,9 @@ TablePreview = NewType("TablePreview", dict[str, Any])
 
 
 class TableDataset(LocalDataset[pd.DataFrame]):
-    def __init__(self, publish: str | None = None, **arguments: Any) -> None:
+    def __init__(self, publish: str | None = None, lasting: bool = False, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self._publish = publish
+        self._publish, self._lasting = publish, lasting
 
     def load(self) -> pd.DataFrame:
         table = pd.read_parquet(self.load_path)
@@ -32,7 +32,7 @@ class TableDataset(LocalDataset[pd.DataFrame]):
         with atomic(self.save_path) as scratch:
             table.to_parquet(scratch, index=False)
         if self._publish:
-            publish_file(to_csv(data), Path(self._publish))
+            publish_file(to_csv(data), Path(self._publish), self._lasting)
 
     def preview(self, nrows: int = 12) -> TablePreview:
         rows = self.load().head(nrows).to_json(orient="split", double_precision=4)

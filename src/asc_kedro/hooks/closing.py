@@ -38,6 +38,16 @@ def closing_words(results: dict[str, Any], config: StudyConfigLoader, run: dict[
         )
         lines += [f"Model: {reporting / 'model'}", _review(reporting)]
         return "\n".join([*lines, f"Report: {reporting / 'report.html'}"])
+    if "to_label" in results:
+        slides = listing([f"{r.rank}. {r.slide_id}" for r in results["to_label"].itertuples()])
+        return "\n".join(
+            [
+                *lines,
+                f"Label these next:\n{slides}",
+                f"The list, with reasons: {reporting / 'to_label.csv'}",
+                "Put the labels in your slide table. Then ask again for more, or run the study.",
+            ]
+        )
     if figures := [name for name in ("ablation", "budget") if f"{name}_figure" in results]:
         return "\n".join([*lines, *(f"Figure: {reporting / name / name}.svg" for name in figures)])
     if "slides" in results:

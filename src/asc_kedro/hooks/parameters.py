@@ -22,6 +22,7 @@ from asc_kedro.runtime.runner import Runtime
 from asc_kedro.search.settings import SearchSettings
 from asc_kedro.slides.annotations.settings import AnnotationSettings
 from asc_kedro.slides.settings import TileSettings
+from asc_kedro.suggest.settings import SuggestSettings
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -42,6 +43,7 @@ class Parameters(Settings):
     inc: IncSettings = IncSettings()
     final: FinalSettings = FinalSettings()
     predict: PredictSettings = PredictSettings()
+    suggest: SuggestSettings = SuggestSettings()
     budget: BudgetSettings = BudgetSettings()
     runtime: Runtime = Runtime()
 

@@ -1,10 +1,17 @@
 """Noticing a slide that is unlike anything a model was fitted on."""
 
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import torch
 from scipy.spatial.distance import cdist
 
-from asc_kedro.runtime.arrays import Floats
+from asc_kedro.bags.records import Bag
+from asc_kedro.model.records import REFERENCE
+from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
+from asc_kedro.runtime.store import Entry, Job, Store
 from asc_kedro.space.fold_bags import pooled
 
 FLAG_ABOVE = 1.25
@@ -13,6 +20,22 @@ FLAG_ABOVE = 1.25
 def mean_embedding(features: Floats) -> Floats:
     """Average a bag's tiles. PyTorch widens 16-bit numbers many times faster than NumPy."""
     return pooled(torch.from_numpy(features), "mean")[0].numpy()
+
+
+def store_means(bags: Sequence[Bag], store: Store) -> Entry:
+    """Keep the bags' mean embeddings in the store, so that the bags are read only once."""
+    inputs = {"bags": [bag.entry.digest for bag in bags]}
+    return store.fetch(Job("references", 1, inputs, partial(_write_means, bags)))
+
+
+def mean_embeddings(bags: Sequence[Bag], store: Store) -> Floats:
+    """Give each bag's mean embedding, (bags, width)."""
+    return read_arrays(store_means(bags, store).folder / REFERENCE)["means"]
+
+
+def _write_means(bags: Sequence[Bag], folder: Path) -> None:
+    means = np.stack([mean_embedding(bag.features()) for bag in bags])
+    write_arrays(folder / REFERENCE, {"means": means})
 
 
 class Reference:

@@ -100,7 +100,7 @@ def _result(row: Mapping[str, Any], task: Task) -> dict[str, Any]:
         "scores": scores,
         "thresholds": thresholds,
         "mistake": bool(call and row["label"] and call != row["label"]),
-        "unfamiliar": row.get("unfamiliar", False),
+        "unfamiliar": row.get("unfamiliar") is True,
         "seen": row.get("seen_in_training", False),
     }
     if not task.has_classes:

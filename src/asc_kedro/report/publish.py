@@ -33,10 +33,10 @@ def publish(files: Files, folder: Path) -> None:
     recover(folder)
 
 
-def publish_file(content: bytes, path: Path) -> None:
-    """Replace one file of the folder, for a run that stops short of the report."""
+def publish_file(content: bytes, path: Path, lasting: bool = False) -> None:
+    """Replace one file of a study's folder. Unless it is `lasting`, it goes with the next report."""
     recover(path.parent)
-    ledger = Ledger(path.with_name(PUBLISHED))
+    ledger = Ledger(path.with_name(WRITTEN if lasting else PUBLISHED))
     _refuse_taken(ledger, {path.name: content})
     _write({path.name: content}, ledger)
 

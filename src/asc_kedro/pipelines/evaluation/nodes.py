@@ -9,6 +9,7 @@ from asc_kedro.evaluation.pooling import levels
 from asc_kedro.evaluation.scored import Scored, join, reported
 from asc_kedro.evaluation.tables import metrics_table, predictions_table
 from asc_kedro.runtime.files import Files
+from asc_kedro.runtime.runner import Runtime
 from asc_kedro.scoring.records import Fits
 
 
@@ -23,10 +24,13 @@ def evaluate(
     folds: Folds,
     bags: Bags,
     fits: Fits,
+    runtime: Runtime,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     from asc_kedro.evaluation.tile_metrics import tile_aucs
+    from asc_kedro.evaluation.unlabelled import with_novelty
 
-    return predictions_table(results), metrics_table(
+    predictions = with_novelty(predictions_table(results), cohort, folds, bags, runtime.artifacts)
+    return predictions, metrics_table(
         results, tile_aucs(cohort, annotations, folds, bags, fits.fits)
     )
 

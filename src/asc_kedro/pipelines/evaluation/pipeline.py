@@ -32,7 +32,7 @@ def create_pipeline() -> Pipeline:
             Node(join_labels, ["cohort", "folds", "fits"], "scored", name="join_labels"),
             Node(
                 evaluate,
-                ["scored", "cohort", "annotations", "folds", "bags", "fits"],
+                ["scored", "cohort", "annotations", "folds", "bags", "fits", "params:runtime"],
                 ["predictions", "metrics"],
                 name="evaluate",
             ),

@@ -1,0 +1,1 @@
+"""Which slides to label next."""
