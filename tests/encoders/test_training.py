@@ -97,6 +97,14 @@ def test_measuring_tiles_are_never_trained_on(tiled):
         assert held and train and not held & train
 
 
+def test_slides_that_stay_open_give_the_same_samples(tiled, monkeypatch):
+    train, opened = split_tiles(tiled[0].folds[0], tiled[1])[0], {}
+    expected = train.sample(40, np.random.default_rng(1))
+    train.sample(40, np.random.default_rng(0), opened)
+    monkeypatch.delattr("asc_kedro.slides.reader.open_slide")
+    assert np.array_equal(train.sample(40, np.random.default_rng(1), opened), expected)
+
+
 def test_a_saved_encoder_serves_another_study_unless_it_saw_the_test_slides(
     tiled, runtime, tmp_path
 ):

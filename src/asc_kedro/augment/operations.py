@@ -43,6 +43,12 @@ def apply(
     return PHOTOMETRIC[operation](images, level)
 
 
+def staged(pixels: Pixels, device: str) -> Tensor:
+    """Put tiles where a GPU can fetch them while Python goes on. It is a copy, so do it in the background."""
+    tiles = torch.from_numpy(pixels)
+    return tiles.pin_memory() if device.startswith("cuda") else tiles
+
+
 def to_images(pixels: Pixels | Tensor, device: str = "cpu") -> Tensor:
     """Send uint8 tiles, (batch, side, side, 3), to the device in the form that operations take."""
     tiles = torch.as_tensor(pixels).to(device, non_blocking=True).permute(0, 3, 1, 2)

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from asc_kedro.augment.corruptions import corrupt
-from asc_kedro.augment.operations import apply, to_images
+from asc_kedro.augment.operations import apply, staged, to_images
 from asc_kedro.augment.settings import Operation
 from asc_kedro.bags.hdf5 import write_bag
 from asc_kedro.bags.records import BAG, ROWS, SUMMARY, Bag, BagSummary
@@ -46,7 +46,7 @@ class Embedder:
         return self.encoder.network().place(self._runtime.hardware)
 
     @torch.inference_mode()
-    def embed(self, pixels: Pixels, views: Sequence[View]) -> Tensor:
+    def embed(self, pixels: Pixels | Tensor, views: Sequence[View]) -> Tensor:
         """Shapes: pixels (tiles, side, side, 3); result (views, tiles, width)."""
         parts = []
         for batch in self._batches(len(pixels), pixels.shape[1]):
@@ -70,13 +70,13 @@ class Embedder:
         batches, theirs = self._batches(found, grid.size), given.features() if given else None
         wanted: list[View] = [(None, 0), *((operation, 1) for operation in operations)]
 
-        def read(batch: Integers) -> tuple[Pixels, Integers]:
+        def read(batch: Integers) -> tuple[Tensor, Integers]:
             pixels, readable = reader.read(batch)
             if corruption is not None:
                 for place, index in enumerate(batch[readable].tolist()):
                     key = [corruption, int(slide.content, 16), index]
                     pixels[place] = corrupt(pixels[place], np.random.default_rng(key))
-            return pixels, batch[readable]
+            return staged(pixels, self._runtime.hardware.name), batch[readable]
 
         with write_bag(folder / BAG, operations) as bag, progress("Tiles", found) as advance:
             for pixels, indices in prefetch(read, batches):

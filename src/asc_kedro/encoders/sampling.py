@@ -34,21 +34,28 @@ class TileSet:
     def __len__(self) -> int:
         return sum(len(self._indices(slide)) for slide in self.slides)
 
-    def sample(self, count: int, rng: np.random.Generator) -> Pixels:
-        """Read up to `count` tiles in random order, as evenly from the slides as their sizes allow."""
+    def sample(
+        self, count: int, rng: np.random.Generator, opened: dict[object, TileReader] | None = None
+    ) -> Pixels:
+        """Read up to `count` tiles in random order, as evenly from the slides as their sizes allow.
+
+        Slides stay open in `opened` for the next sample, since opening one costs as much as many tiles.
+        """
+        opened = {} if opened is None else opened
         chosen = [self.slides[i] for i in rng.permutation(len(self.slides))]
         if len(self) > count:
             chosen = chosen[:MAX_SLIDES]
         chosen.sort(key=lambda slide: slide.tiling.count)
-        parts = []
+        tiles: list[Pixels] = []
         for done, slide in enumerate(chosen):
             picked = np.sort(rng.permutation(self._indices(slide))[: count // (len(chosen) - done)])
             count -= len(picked)
             if len(picked):
-                parts.append(TileReader(slide).read(picked)[0])
-        pixels = np.concatenate(parts)
-        rng.shuffle(pixels)
-        return pixels
+                reader = opened.get(slide.identity) or TileReader(slide, scattered=True)
+                if reader.is_light and len(opened) < MAX_SLIDES:
+                    opened[slide.identity] = reader
+                tiles += list(reader.read(picked)[0])
+        return np.stack([tiles[index] for index in rng.permutation(len(tiles))])
 
     def _indices(self, slide: TiledSlide) -> Integers:
         indices = np.arange(slide.tiling.count)

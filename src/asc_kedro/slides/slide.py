@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import openslide
@@ -22,6 +23,7 @@ from asc_kedro.slides.tiff import check_complete, tiff_tiles
 
 GENERIC = "generic-tiff"
 TIFF_VENDORS = ("aperio", "philips", "argos", "huron", GENERIC)
+CACHE_BYTES = 64 * 2**20
 TOLERANCE = 1.04
 """How much coarser than asked a resolution may be."""
 
@@ -113,6 +115,7 @@ def _open_tiff(path: Path, is_tiled: bool) -> Slide:
 
 def _open_pyramid(path: Path, mpp: float = 0) -> Slide:
     handle = openslide.OpenSlide(path)
+    handle.set_cache(_shared_cache())
     properties, vendor = handle.properties, handle.properties["openslide.vendor"]
     if vendor in TIFF_VENDORS and vendor != GENERIC:
         with tifffile.TiffFile(path) as tiff:
@@ -144,6 +147,12 @@ def _open_pyramid(path: Path, mpp: float = 0) -> Slide:
         painted_downsamples=handle.level_downsamples,
         open_painted=open_painted,
     )
+
+
+@cache
+def _shared_cache() -> openslide.OpenSlideCache:
+    """One cache for all slides, so that many can stay open."""
+    return openslide.OpenSlideCache(CACHE_BYTES)
 
 
 def _stored_tiles(path: Path, vendor: str, size: tuple[int, int]) -> Iterable[StoredTiles]:

@@ -69,6 +69,10 @@ class StoredLevel:
         fitting = CACHE_BYTES // (3 * math.prod(tiles.tile))
         self._cached = lru_cache(min(4 * self._across, fitting))(self._decode)
 
+    def keep_nothing(self) -> None:
+        """Stop keeping decoded tiles, which reads far apart would not meet again."""
+        self._cached = lru_cache(0)(self._decode)
+
     def read(self, x: int, y: int, width: int, height: int) -> Pixels:
         x, y = nearest(x, self.downsample), nearest(y, self.downsample)
         tile_width, tile_height = self._tile

@@ -1,5 +1,6 @@
 """The training loop: feeding tiles, checkpoints, and the guard against collapse."""
 
+import math
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from asc_kedro.augment.operations import to_images
+from asc_kedro.augment.operations import staged, to_images
 from asc_kedro.encoders.network import TileEncoder
 from asc_kedro.encoders.records import HISTORY, History, Phase
 from asc_kedro.encoders.sampling import TileSet
@@ -18,6 +19,7 @@ from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.prefetch import prefetch
 from asc_kedro.runtime.progress import progress
 from asc_kedro.runtime.runner import Runtime
+from asc_kedro.slides.reader import TileReader
 
 CHECKPOINT = "checkpoint.safetensors"
 CHECKPOINT_SECONDS = 60
@@ -70,11 +72,13 @@ def batches(tiles: TileSet, plan: Plan, first: int, device: str) -> Iterator[Ten
     """
     size = max(plan.batch_size, min(len(tiles), POOL_BYTES // (3 * tiles.size**2)))
     steps = size // plan.batch_size
-    numbers = range(first // steps, -(-plan.steps // steps))
+    numbers = range(first // steps, math.ceil(plan.steps / steps))
+
+    opened: dict[object, TileReader] = {}
 
     def read(number: int) -> Tensor:
-        pixels = torch.from_numpy(tiles.sample(size, np.random.default_rng([plan.seed, number])))
-        return pixels.pin_memory() if device.startswith("cuda") else pixels
+        rng = np.random.default_rng([plan.seed, number])
+        return staged(tiles.sample(size, rng, opened), device)
 
     for number, pixels in zip(numbers, prefetch(read, numbers), strict=True):
         pool = pixels.to(device, non_blocking=True)
