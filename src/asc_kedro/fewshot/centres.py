@@ -29,4 +29,8 @@ def centres(tiles: Tensor, space: UnitSpace, count: int) -> Tensor:
 
 
 def _sums(vectors: Tensor, clusters: Tensor, count: int) -> Tensor:
-    return vectors.new_zeros(count, vectors.shape[1]).index_add_(0, clusters, vectors)
+    sums = vectors.new_zeros(count, vectors.shape[1])
+    # Each of the two adds in a fixed order on one device only, and a gallery must not vary between runs.
+    if vectors.is_cuda:
+        return sums.index_put_((clusters,), vectors, accumulate=True)
+    return sums.index_add_(0, clusters, vectors)

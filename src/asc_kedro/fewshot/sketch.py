@@ -50,7 +50,7 @@ class Sketch:
         doubt = rounded.round_().norm(dim=1).hypot_(self._longest).mul_(DEVIATIONS / 6**0.5)
         factor = self._keys.new_zeros(len(queries), self._keys.shape[1])
         factor[:, : queries.shape[1]] = rounded
-        multiply = torch.mm if self._keys.is_floating_point() else torch._int_mm
+        multiply = _float_product if self._keys.is_floating_point() else torch._int_mm
         scores = multiply(factor, self._keys.T)
         scores[:, self._count :] = -(2**31)
         return scores, doubt
@@ -61,3 +61,14 @@ class Sketch:
         if scores.is_floating_point():
             doubt = doubt + scores.abs() * torch.finfo(scores.dtype).eps
         return (scores - doubt).floor_().to(scores.dtype)
+
+
+def _float_product(left: Tensor, right: Tensor) -> Tensor:
+    """Round only the result. Left to itself, cuBLAS may also round partial sums, by more than the doubt."""
+    cublas = torch.backends.cuda.matmul
+    allowed = cublas.allow_bf16_reduced_precision_reduction
+    cublas.allow_bf16_reduced_precision_reduction = False
+    try:
+        return left @ right
+    finally:
+        cublas.allow_bf16_reduced_precision_reduction = allowed
