@@ -1,7 +1,7 @@
-"""Measure every target that needs a GPU: first the rows beside their baselines, then whole jobs.
+"""Measure a GPU: single steps, embedding, training the backbone, and whole studies.
 
-python -m benchmarks.gpu            about 45 minutes, if the targets are met
-python -m benchmarks.gpu small      the same code on tiny inputs, which needs no GPU
+python -m benchmarks.gpu [PART ...]    all parts, or those named
+python -m benchmarks.gpu small         the same code on tiny inputs, which needs no GPU
 """
 
 import statistics
@@ -12,41 +12,75 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import torch
 
-from asc_kedro.augment.settings import AugmentSettings
+from asc_kedro.augment.settings import PUBLISHED, AugmentSettings
+from asc_kedro.encoders.embedding import Embedder
+from asc_kedro.encoders.records import Encoder
 from asc_kedro.encoders.sampling import TileSet
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.encoders.stage import fetch_encoder
 from asc_kedro.encoders.training.loop import batches
 from asc_kedro.encoders.training.plan import plan_training
 from asc_kedro.encoders.training.trainer import Trainer
-from benchmarks import inc, slides
-from benchmarks.__main__ import main as print_rows
+from asc_kedro.runtime.progress import quiet_bars
+from asc_kedro.slides.reader import TileReader
+from benchmarks import inc, mil
 from benchmarks.cohorts import Shape, kedro_run, new_project
 from benchmarks.scale import PAPER
+from benchmarks.slides import scanned_slide
 from benchmarks.timing import seconds
 
-COHORT = Shape(60, 10_000, 1536, operations=10, ragged=False, splits=("",))
+FEATURES = Shape(60, 8000, 1536, operations=0, splits=("",))
+TRAINING_SLIDES = 40
+AS_PUBLISHED = "mil.epochs=200,mil.width=all,mil.bag_tiles=all"
 TINY = "mil.epochs=1,mil.seeds=1,search.trials=2"
 
-
-def search_minutes(shape: Shape, params: str) -> str:
-    """Leave importing the features out, which a study on slides does not do."""
-    with TemporaryDirectory() as folder:
-        project = new_project(shape, Path(folder))
-        kedro_run(project, "--pipeline=preprocessing", "--params", params)
-        return f"{kedro_run(project, '--pipeline=search', '--params', params).seconds / 60:.1f} min"
+Rows = Iterator[tuple[str, str]]
 
 
-def training(small: bool) -> Iterator[tuple[str, str, str]]:
-    """Time each phase of dino_asc, with its tiles read as in a study."""
-    model = {"model": "test_vit", "input_size": 32} if small else {"model": "vit_small_patch16_224"}
-    settings = BackboneSettings(
-        method="dino_asc", pretrained=False, steps=4 if small else 200, **model
-    )
-    with slides.slide((6, 6) if small else (64, 64)) as (tiled, runtime):
-        start, tiles = fetch_encoder(settings, runtime), TileSet([tiled])
+def dsmil(small: bool) -> Rows:
+    for tiles in (8,) if small else (7900, 100):
+        ours, plain = mil.ours(tiles, 384, 40), mil.baseline(tiles, 384)
+        yield (
+            f"DSMIL step a model, {tiles:,} x 384, 40 in lockstep",
+            f"{1e6 * ours:.1f} microseconds, {plain / ours:.0f}x one at a time",
+        )
+
+
+def retrieval(small: bool) -> Rows:
+    tiles, count = (100, 1000) if small else (10_000, 100_000)
+    taken = inc.search(True, tiles, count, 384)
+    yield f"INC, {tiles:,} tiles against {count:,} x 384", f"{1000 * taken:.1f} ms"
+
+
+def embedding(small: bool) -> Rows:
+    with scanned_slide(4 if small else 8000) as (tiled, runtime):
+        count, reader = tiled.tiling.count, TileReader(tiled)
+        parts = np.array_split(np.arange(count), 1 + count // 512)
+        taken = seconds(lambda: [len(reader.read(part)) for part in parts], 1, False)
+        yield "Reading a slide", f"{count / taken:,.0f} tiles/s"
+        entry = fetch_encoder(_backbone(small), runtime)
+        encoder = Encoder(model="", method="frozen", entry=entry, augment=AugmentSettings())
+        for precision, operations in (("auto", ()), ("auto", PUBLISHED), ("fp16", PUBLISHED)):
+            embedder = Embedder(encoder, runtime.model_copy(update={"precision": precision}))
+            embedder.embed(reader.read(parts[0])[0], [(name, 1) for name in (None, *operations)])
+            taken = seconds(lambda: embedder.write(tiled, operations, runtime.store), 1, False)  # noqa: B023
+            views = 1 + len(operations)
+            yield (
+                f"Embedding a slide, {views} views a tile, precision {precision}",
+                f"{views * count / taken:,.0f} views/s",
+            )
+
+
+def training(small: bool) -> Rows:
+    """Time each phase of dino_asc, with its tiles read as in a study. One file serves as every slide."""
+    settings = _backbone(small, method="dino_asc", steps=2 if small else 60, distil_share=1)
+    with scanned_slide(4 if small else 8000) as (tiled, runtime):
+        count = 2 if small else TRAINING_SLIDES
+        tiles = TileSet([tiled.model_copy(update={"content": f"{n:x}"}) for n in range(count)])
+        start = fetch_encoder(settings, runtime)
         for plan in plan_training(settings, AugmentSettings(), len(tiles), start, runtime.machine):
             trainer = Trainer(start.folder, plan, runtime.hardware)
             feed = batches(tiles, plan, 0, runtime.hardware.name)
@@ -54,15 +88,32 @@ def training(small: bool) -> Iterator[tuple[str, str, str]]:
             watch = watch_gpu()
             taken = seconds(lambda: list(map(trainer.step, feed)), 1, False)  # noqa: B023
             rate = (plan.steps - 1) * plan.batch_size / taken
-            yield f"Training, {plan.objective}", f"{rate:,.0f} tiles/s, {busy(watch)}", "85% busy"
+            yield f"Training the backbone, {plan.objective}", f"{rate:,.0f} tiles/s, {busy(watch)}"
+
+
+def study(small: bool) -> Rows:
+    shape = replace(FEATURES, tiles=20, width=32) if small else FEATURES
+    with TemporaryDirectory() as folder:
+        cost = kedro_run(new_project(shape, Path(folder)), *["--params", TINY] * small)
+    yield f"A default study of {shape} features, to its report", f"{cost.seconds:.0f} s"
+
+
+def search(small: bool) -> Rows:
+    """Leave importing the features out, which a study on slides does not do."""
+    shape, params = (replace(PAPER, tiles=20), TINY) if small else (PAPER, AS_PUBLISHED)
+    with TemporaryDirectory() as folder:
+        project = new_project(shape, Path(folder))
+        kedro_run(project, "--pipeline=preprocessing", "--params", params)
+        cost = kedro_run(project, "--pipeline=search", "--params", params)
+    yield f"The search on {shape}, with {params}", f"{cost.seconds:.0f} s"
 
 
 def watch_gpu() -> subprocess.Popen | None:
     if not torch.cuda.is_available():
         return None
-    own = f"--id=GPU-{torch.cuda.get_device_properties(0).uuid}"
+    gpu = f"--id=GPU-{torch.cuda.get_device_properties(0).uuid}"
     query = ["--query-gpu=utilization.gpu", "--format=csv,noheader,nounits", "--loop-ms=200"]
-    return subprocess.Popen(["nvidia-smi", own, *query], stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(["nvidia-smi", gpu, *query], stdout=subprocess.PIPE, text=True)
 
 
 def busy(watch: subprocess.Popen | None) -> str:
@@ -73,36 +124,30 @@ def busy(watch: subprocess.Popen | None) -> str:
     return f"{statistics.mean(shares):.0f}% busy" if shares else "no reading of its load"
 
 
-def goals(small: bool) -> Iterator[tuple[str, str, str]]:
-    yield "Views, ViT-S/16 at 224", f"{1 / slides.views(True):,.0f}/s", "20,000/s"
-    shape = (100, 1000, 384) if small else (10_000, 100_000, 384)
-    yield "INC, 10,000 against 100,000 x 384", f"{1000 * inc.search(True, *shape):.1f} ms", "12 ms"
-    yield from training(small)
-    paper, cohort = (replace(each, tiles=20) if small else each for each in (PAPER, COHORT))
-    yield (
-        "Search: 120 trials, 200 epochs, 40 bags of 7,900",
-        search_minutes(paper, TINY if small else "mil.epochs=200"),
-        "4 min",
-    )
-    yield (
-        "Search: 60 slides of 10,000 x 1,536, 5 folds",
-        search_minutes(cohort, TINY if small else "mil.epochs=50"),
-        "30 min",
+def _backbone(small: bool, **training: object) -> BackboneSettings:
+    """The default encoder's architecture and feeding, with random weights."""
+    model = {"model": "test_vit", "input_size": 32} if small else {"model": "vit_small_patch16_224"}
+    return BackboneSettings(
+        pretrained=False, crops="whole", interpolation="bilinear", **model, **training
     )
 
 
-def main(small: bool) -> None:
+PARTS = {part.__name__: part for part in (dsmil, retrieval, embedding, training, study, search)}
+
+
+def main(words: list[str]) -> None:
+    small, names = "small" in words, [word for word in words if word != "small"]
+    if not set(names) <= set(PARTS):
+        sys.exit(f"The parts are {', '.join(PARTS)}.")
     if not small and not torch.cuda.is_available():
         sys.exit("PyTorch finds no GPU.")
-    if small:
-        print("The inputs are tiny, so these figures only show that the code runs.")
-    else:
-        print(torch.cuda.get_device_name())
-        print_rows([])
-    print("\n| Work | Measured | Target |\n| --- | --- | --- |")
-    for goal in goals(small):
-        print(f"| {' | '.join(goal)} |", flush=True)
+    print("The inputs are tiny, and measure nothing." if small else torch.cuda.get_device_name())
+    print("\n| Work | Measured |\n| --- | --- |")
+    with quiet_bars():
+        for name in names or PARTS:
+            for row in PARTS[name](small):
+                print(f"| {' | '.join(row)} |", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] == ["small"])
+    main(sys.argv[1:])

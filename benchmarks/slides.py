@@ -1,5 +1,6 @@
 """Reading tiles, and embedding their views."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -8,23 +9,27 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import openslide
+import simplejpeg
 import tifffile
 import torch
 
 from asc_kedro.augment.settings import PUBLISHED, AugmentSettings
-from asc_kedro.cohort.synthetic import paint
+from asc_kedro.cohort.synthetic import GLASS, paint
 from asc_kedro.encoders.embedding import Embedder
 from asc_kedro.encoders.records import Encoder
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.encoders.stage import fetch_encoder
 from asc_kedro.runtime.cores import cores
 from asc_kedro.runtime.runner import Runtime
+from asc_kedro.slides.pixels import resize
 from asc_kedro.slides.reader import TileReader
 from asc_kedro.slides.records import Source, TiledSlide
 from asc_kedro.slides.settings import TileSettings
 from asc_kedro.slides.stage import tile_slides
 from benchmarks.baselines.views import View, embed_views, read_region
 from benchmarks.timing import Row, plain_device, seconds
+
+SCANNED_TILE = 240
 
 
 @contextmanager
@@ -47,6 +52,40 @@ def slide(
             tiff.write(pixels, subfiletype=int(inexact), **options)
         del pixels
         source = Source(slide_id="s", path=path, mpp=0.25 if inexact else 0.5)
+        yield tile_slides([source], TileSettings(), runtime).slides["s"], runtime
+
+
+@contextmanager
+def scanned_slide(tiles: int) -> Iterator[tuple[TiledSlide, Runtime]]:
+    """Make a slide as Aperio's scanners do: a pyramid of JPEG tiles of 240 px, at 20x and mostly glass.
+
+    Its top is a band of about so many of our tiles, which repeats one piece of synthetic tissue.
+    """
+    nothing = np.zeros((SCANNED_TILE,) * 2, bool)
+    tissue = paint(~nothing, nothing, nothing, np.random.default_rng(0))
+    across = 16 * math.ceil(math.sqrt(5 * tiles) / 15)
+    rows = tiles * (256 / SCANNED_TILE) ** 2 / across
+    encode = partial(simplejpeg.encode_jpeg, quality=70, colorsubsampling="420")
+    with TemporaryDirectory() as folder:
+        path, runtime = Path(folder, "slide.svs"), Runtime(store=Path(folder))
+        with tifffile.TiffWriter(path) as tiff:
+            for step in (1, 4, 16):
+                shrunk = np.tile(resize(tissue, (SCANNED_TILE // step,) * 2), (step, step, 1))
+                band, glass, side = (
+                    encode(shrunk),
+                    encode(np.full_like(shrunk, GLASS)),
+                    across // step,
+                )
+                tiff.write(
+                    (band if tile // side * step < rows else glass for tile in range(side**2)),
+                    shape=(side * SCANNED_TILE, side * SCANNED_TILE, 3),
+                    dtype="uint8",
+                    tile=(SCANNED_TILE,) * 2,
+                    compression="jpeg",
+                    description="Aperio Image Library|MPP = 0.5",
+                    metadata=None,
+                )
+        source = Source(slide_id="s", path=path)
         yield tile_slides([source], TileSettings(), runtime).slides["s"], runtime
 
 
