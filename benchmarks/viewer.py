@@ -4,6 +4,7 @@ python -m benchmarks.viewer
 """
 
 import math
+import os
 import shutil
 import subprocess
 import sys
@@ -95,6 +96,7 @@ def main() -> None:
             with TemporaryDirectory() as folder:
                 print(name)
                 write_results(Path(folder), steps)
+                os.sync()
                 browse(browser.new_page(viewport={"width": 1920, "height": 1080}), Path(folder))
 
 

@@ -1,6 +1,8 @@
 """Small generated inputs that tests share."""
 
 import csv
+import html
+import re
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -106,6 +108,12 @@ def planted_study(
         bags[name] = store_bag(runtime, np.stack(views) + 3, operations)
     folds = plan_folds(cohort, CohortSettings())
     return cohort, folds, Bags(sets=(bags,), folds={"0": 0}, operations=operations)
+
+
+def words_of_page(path):
+    """Give a page's text, without its style and its tags."""
+    body = path.read_text(encoding="utf-8").partition("<body>")[2]
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
 
 
 def command(name, *arguments):

@@ -30,7 +30,7 @@ def predict(
     Tiles and embeddings are kept only if a `runtime` with a store is given.
     """
     if output:
-        check_output(Path(output), ["predictions.csv"])
+        check_output(Path(output), ["predictions.csv", "report.html"])
     with TemporaryDirectory() as scratch:
         runtime = runtime or Runtime(store=Path(scratch))
         loaded = Model(Path(model), runtime)

@@ -1,5 +1,6 @@
 """Whole studies, run through the command line."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -17,7 +18,7 @@ from asc_kedro.hooks.runs import Run
 from asc_kedro.hooks.tracking import record
 from asc_kedro.model.opening import read_card
 from tests import recomputing
-from tests.support import TINY_STUDY, command, kedro, new_project
+from tests.support import TINY_STUDY, command, kedro, new_project, words_of_page
 
 PARAMS = f"{TINY_STUDY},study=s"
 
@@ -84,6 +85,22 @@ def test_the_headline_follows_from_the_predictions(study):
     found = found.drop_duplicates("metric").set_index("metric")["value"].to_dict()
     assert "auc" in found and found == pytest.approx({m: expected[m] for m in found}, abs=1e-3)
     assert set(table(project, "classes")["class"]) == {"normal", "tumor"}
+
+
+def test_the_paragraph_gives_the_studys_tiles_annotations_and_trials(study, demo_table):
+    text = words_of_page(study[0] / "data/08_reporting/s/report.html")
+    annotated = pd.read_csv(demo_table).query("split == 'train'")["annotation"].count()
+    for fact in (
+        "20 labelled slides",
+        "tiles of 64 px at 1 µm per pixel",
+        "test_vit, from random weights, kept frozen",
+        f"annotations of {annotated} slides",
+        "3 epochs from 2 seeds",
+        "3 operations were chosen by validation loss in 4 Sobol trials and 4 of Bayesian",
+        "added by asc-kedro: extrapolation to 3 times",
+    ):
+        assert fact in text
+    assert not re.findall(r"\b(?:None|nan)\b", text)
 
 
 def test_mlflow_has_one_run_for_each_seed_and_trial(study):

@@ -3,7 +3,6 @@
 import shutil
 
 import numpy as np
-import pandas as pd
 import pytest
 import tifffile
 from PIL import Image
@@ -11,6 +10,7 @@ from PIL import Image
 from asc_kedro.bags.records import Bag
 from asc_kedro.cohort.records import Cohort, Row
 from asc_kedro.cohort.synthetic import write_slide
+from asc_kedro.evaluation.scored import Scored
 from asc_kedro.report.layers import layers_job
 from asc_kedro.report.listing import listed_slides
 from asc_kedro.report.publish import publish
@@ -72,12 +72,8 @@ def files(tmp_path_factory):
         for name, (label, _) in RESULTS.items()
     }
     cohort = Cohort(name="slides.csv", task=BINARY, rows=rows)
-    table = pd.DataFrame(
-        [(name, *result) for name, result in RESULTS.items()],
-        columns=["slide_id", "label", "score_tumor"],
-    ).assign(threshold_tumor=0.5, split="test")
-    table["score_normal"] = 1 - table["score_tumor"]
-    table["predicted"] = np.where(table["score_tumor"] > 0.5, "tumor", "normal")
+    scores, half = np.array([[score] for _, score in RESULTS.values()]), np.array([0.5])
+    result = Scored("final", "0", 0, "test", list(rows.values()), scores, BINARY, half, half, half)
     jobs = {}
     for name in RESULTS:
         coords = tiles.slides.get(name, tiles.slides["plain"]).coords()
@@ -85,7 +81,7 @@ def files(tmp_path_factory):
         bag = Bag(entry=stored.entry, summary=stored.summary.model_copy(update={"span": 128}))
         hot = (coords - (OFFSET if name == "offset" else 0) == HOT).all(1, keepdims=True)
         jobs[name] = layers_job(tiles.slides.get(name), bag, hot.astype(np.float32))
-    slides = listed_slides(cohort, tiles, table, {})
+    slides = listed_slides(cohort, tiles, [result], {})
     return make_view(MARKUP, BINARY, False, slides, jobs, runtime).files()
 
 

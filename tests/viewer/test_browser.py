@@ -33,7 +33,7 @@ def settled(page):
 
 
 def picture(page):
-    hidden = "#map, .card { visibility: hidden }"
+    hidden = "#map, #message { visibility: hidden }"
     shot = settled(page).locator("#stage").screenshot(animations="disabled", style=hidden)
     return np.asarray(Image.open(io.BytesIO(shot)).convert("RGB")).astype(int)
 

@@ -15,7 +15,7 @@ from asc_kedro.cli.view import view
 from asc_kedro.report.listing import Listed
 from asc_kedro.report.publish import publish
 from asc_kedro.runtime.errors import UserError
-from asc_kedro.viewer import pyramid
+from asc_kedro.slides import pyramid
 from asc_kedro.viewer.results import Results
 from asc_kedro.viewer.review import Change, read_review, save_change
 from tests.viewer.known import PIXELS

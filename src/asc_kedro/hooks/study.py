@@ -58,7 +58,7 @@ class StudyHooks:
             recover(reporting)
             check_study(reporting, RESULTS if "report" in pipeline.all_outputs() else ())
             if "heatmaps" in pipeline.all_outputs():
-                check_output(config.prediction, ["predictions.csv"])
+                check_output(config.prediction, ["predictions.csv", "report.html"])
             reporting.mkdir(exist_ok=True)
             if "cohort" in pipeline.all_outputs():
                 remember(config)

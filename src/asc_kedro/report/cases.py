@@ -1,91 +1,99 @@
-"""The test slides that the report shows: those that the final model got most right, and most wrong."""
+"""The slides that a page lists, and those that it draws: the mistakes, and a few others."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
-from typing import NamedTuple
+from functools import partial
+from itertools import islice, zip_longest
+from pathlib import Path
 
-import numpy as np
-
-from asc_kedro.evaluation.scored import Scored
-from asc_kedro.report.findings import Findings
 from asc_kedro.report.heatmaps import Heatmap
+from asc_kedro.report.listing import Listed
 from asc_kedro.report.pictures import encoded
-from asc_kedro.scoring.records import FINAL
-from asc_kedro.slides.annotations.lesions import Lesions
-from asc_kedro.stats.calibration import sigmoid
+from asc_kedro.report.views import View
+from asc_kedro.runtime.runner import Runtime
+from asc_kedro.runtime.store import Job
 
-SHOWN, SIDE, TOP_TILES = 4, 480, 4
+MOST_SHOWN, RIGHT_SHOWN, SIDE, TOP_TILES = 50, 4, 560, 4
+TISSUE, HEATMAP = "tissue.jpg", "heatmap.jpg"
 
 
 @dataclass(frozen=True)
 class Case:
-    slide: str
-    label: str
-    predicted: str
-    figures: str
+    """Pictures are JPEG. Of features alone there is only a heatmap."""
+
+    slide: Listed
+    output: str
+    tissue: bytes | None
     heatmap: bytes
-    top_tiles: bytes | None
+    top_tiles: list[bytes]
 
 
-class Call(NamedTuple):
-    """One slide's call, and how far its score is from its label."""
+@dataclass(frozen=True)
+class Cases:
+    """`mistakes` and `unlabelled` are drawn up to MOST_SHOWN: the worst, and those most in doubt."""
 
-    miss: float
-    is_right: bool
-    result: Scored
-    place: int
-
-
-def cases(findings: Findings, results: Sequence[Scored]) -> dict[str, list[Case]]:
-    """Return the most confident right calls, of each class in turn, and the worst wrong ones."""
-    calls: dict[str, Call] = {}
-    finals = [result for result in results if (result.method, result.split) == (FINAL, "test")]
-    for result in finals:
-        misses = result.task.misses(result.scores, result.targets, result.thresholds)
-        for place, row in enumerate(result.rows):
-            if not np.isnan(misses[place]):
-                calls.setdefault(
-                    row.slide_id, Call(misses[place], misses[place] <= 0, result, place)
-                )
-    ranked, by_class = sorted(calls.values(), key=lambda call: call.miss), defaultdict(list)
-    for call in (call for call in ranked if call.is_right):
-        by_class[findings.cohort.task.group(call.result.rows[call.place].target or ())].append(call)
-    in_turn = zip_longest(*(by_class[target] for target in sorted(by_class, reverse=True)))
-    chosen = {
-        "confident": [call for turn in in_turn for call in turn if call],
-        "mistaken": [call for call in reversed(ranked) if not call.is_right],
-    }
-    return {
-        kind: [case for call in own[:SHOWN] if (case := _case(findings, call.result, call.place))]
-        for kind, own in chosen.items()
-    }
+    slides: list[Listed]
+    judged: int
+    """How many of the slides have a label that tells whether they are right."""
+    wrong: int
+    mistakes: list[Case]
+    right: list[Case]
+    unlabelled: list[Case]
 
 
-def _case(findings: Findings, result: Scored, index: int) -> Case | None:
-    row, task = result.rows[index], result.task
-    (fit,) = (fit for fit in findings.fits.fits if (fit.method, fit.fold) == (FINAL, result.fold))
-    (fold,) = (fold for fold in findings.folds.folds if fold.name == result.fold)
-    bag = findings.bags[fold.name][row.slide_id]
-    if not bag.summary.span:
-        return None
-    (logits,) = fit.tile_logits([fold.test.index(row.slide_id)])
-    heatmap = Heatmap.of(
-        findings.tiles.slides.get(row.slide_id),
-        bag,
-        sigmoid(logits),
-        task.shown_output(result.scores[index], result.thresholds),
+def cases(view: View, slides: list[Listed], runtime: Runtime) -> Cases:
+    """A slide that the model has seen proves nothing, so it is drawn among the unlabelled."""
+    judged = [slide for slide in slides if slide.error is not None and not slide.seen]
+    judged.sort(key=lambda slide: slide.error or 0)
+    wrong = [slide for slide in reversed(judged) if slide.is_mistake]
+    right = [slide for slide in judged if not slide.is_mistake]
+    unlabelled = [slide for slide in slides if slide.call and (slide.seen or not slide.label)]
+    unlabelled.sort(key=lambda slide: (not slide.unfamiliar, slide.margin or 0))
+    draw = partial(_cases, view, runtime)
+    return Cases(
+        slides=slides,
+        judged=len(judged),
+        wrong=len(wrong),
+        mistakes=draw(wrong, MOST_SHOWN),
+        right=draw(_in_turn(right, lambda slide: slide.call), RIGHT_SHOWN),
+        unlabelled=draw(unlabelled, MOST_SHOWN),
     )
-    assert heatmap
-    canvas, top = heatmap.canvas(SIDE), heatmap.top_tiles(TOP_TILES)
-    if annotation := findings.annotations.slides.get(row.slide_id):
-        canvas.outline_area(Lesions.at(annotation).area(), "black")
-    return Case(
-        slide=row.slide_id,
-        label=task.name(row.target or ()),
-        predicted=task.calls(result.scores[index : index + 1], result.thresholds)[0],
-        figures=task.explain(result.scores[index], result.thresholds),
-        heatmap=encoded(canvas.image),
-        top_tiles=encoded(top) if top else None,
-    )
+
+
+def _in_turn(slides: Sequence[Listed], key: Callable[[Listed], str]) -> list[Listed]:
+    """Take the first slide of each key, then the second of each, and so on."""
+    groups: dict[str, list[Listed]] = {}
+    for slide in slides:
+        groups.setdefault(key(slide), []).append(slide)
+    return [slide for turn in zip_longest(*groups.values()) for slide in turn if slide]
+
+
+def _cases(view: View, runtime: Runtime, slides: Iterable[Listed], most: int) -> list[Case]:
+    shown = list(islice(filter(view.has_heatmap, slides), most))
+    jobs = [
+        Job("cases", 1, {"layers": s.layers, "output": s.output}, partial(_draw, view, s))
+        for s in shown
+    ]
+    entries = runtime.here.fetch_all(jobs, "Drawing cases") if jobs else []
+    return [
+        Case(
+            slide=slide,
+            output=view.listing.outputs[slide.output],
+            tissue=(entry.folder / TISSUE).read_bytes() if slide.grid else None,
+            heatmap=(entry.folder / HEATMAP).read_bytes(),
+            top_tiles=[path.read_bytes() for path in sorted(entry.folder.glob("top*.jpg"))],
+        )
+        for slide, entry in zip(shown, entries, strict=True)
+    ]
+
+
+def _draw(view: View, slide: Listed, folder: Path) -> None:
+    heatmap = Heatmap(slide, layers := view.layers(slide))
+    tissue, tiles = heatmap.tissue(SIDE), heatmap.top_tiles(TOP_TILES)
+    tinted = heatmap.tint(tissue.in_grey())
+    tinted.number_tiles(heatmap.top_corners(len(tiles)), layers.span.item())
+    for name, canvas in {TISSUE: tissue, HEATMAP: tinted}.items():
+        canvas.outline(layers.rings(), "black")
+        (folder / name).write_bytes(encoded(canvas.image))
+    for number, tile in enumerate(tiles):
+        (folder / f"top{number}.jpg").write_bytes(encoded(tile))

@@ -3,13 +3,15 @@
 from functools import partial
 from pathlib import Path
 
+from PIL import Image
+
 from asc_kedro.cohort.records import Annotations, Cohort
+from asc_kedro.report.layers import frame_of, rings_of
 from asc_kedro.report.pictures import Canvas, encoded
 from asc_kedro.report.render import render
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
-from asc_kedro.slides.annotations.lesions import Lesions
 from asc_kedro.slides.records import TiledSlide, Tiles
 
 SIDE = 360
@@ -29,8 +31,10 @@ def contact_sheet(
     )
     files: Files = {}
     for page, start in zip(pages, starts, strict=True):
-        own = drawn[start : start + PAGE_SLIDES]
-        files[page] = sheet(pictures={name: (at.folder / PICTURE).read_bytes() for name, at in own})
+        shown = drawn[start : start + PAGE_SLIDES]
+        files[page] = sheet(
+            pictures={name: (at.folder / PICTURE).read_bytes() for name, at in shown}
+        )
     return files
 
 
@@ -40,8 +44,9 @@ def _job(slide: TiledSlide, annotation: Entry | None) -> Job:
 
 
 def _draw(slide: TiledSlide, annotation: Entry | None, folder: Path) -> None:
-    canvas = Canvas.of(slide, SIDE)
+    with Image.open(slide.thumbnail) as thumbnail:
+        canvas = Canvas.of(thumbnail, frame_of(slide), SIDE)
     canvas.outline_tiles(slide.coords(), slide.tiling.grid.span)
     if annotation:
-        canvas.outline_area(Lesions.at(annotation).area())
+        canvas.outline(rings_of(annotation))
     (folder / PICTURE).write_bytes(encoded(canvas.image))

@@ -4,15 +4,19 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from asc_kedro.augment.settings import AugmentSettings
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Annotations, Cohort, Folds
 from asc_kedro.encoders.records import Consistency, Encoders
+from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.evaluation.scored import Scored
 from asc_kedro.fewshot.records import Examples
 from asc_kedro.mil.settings import MilSettings
+from asc_kedro.model.settings import FinalSettings
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.scoring.records import Fits
 from asc_kedro.search.records import Searches
+from asc_kedro.search.settings import SearchSettings
 from asc_kedro.slides.records import Tiles
 from asc_kedro.slides.settings import TileSettings
 
@@ -24,6 +28,10 @@ class Findings:
     study: str
     tile_settings: TileSettings
     mil_settings: MilSettings
+    backbone_settings: BackboneSettings
+    augment_settings: AugmentSettings
+    search_settings: SearchSettings
+    final_settings: FinalSettings
     runtime: Runtime
     cohort: Cohort
     tiles: Tiles

@@ -53,6 +53,18 @@ class Layers:
         return np.argsort(-self.scores[:, output], kind="stable")[:count]
 
 
+def frame_of(slide: TiledSlide) -> Integers:
+    """Give the left, top, width and height of what the slide's thumbnail shows."""
+    grid = slide.tiling.grid
+    return np.array([*grid.origin, grid.columns * grid.span, grid.rows * grid.span])
+
+
+def rings_of(annotation: Entry) -> list[Floats]:
+    """Give the outlines of the lesions and of their holes, each (points, 2), true to a pixel."""
+    parts = shapely.get_parts(Lesions.at(annotation).area().simplify(1))
+    return [shapely.get_coordinates(ring) for ring in shapely.get_rings(parts)]
+
+
 def layers_job(
     slide: TiledSlide | None,
     bag: Bag | None,
@@ -86,20 +98,18 @@ def _write(
     if coords is None or scores is None:
         coords, scores = np.empty((0, 2), int), np.empty((0, 0))
     if slide:
-        grid = slide.tiling.grid
-        span, frame = grid.span, (*grid.origin, grid.columns * grid.span, grid.rows * grid.span)
+        span, frame = slide.tiling.grid.span, frame_of(slide)
     else:
         assert bag and bag.summary.span
         span = bag.summary.span
-        frame = (*coords.min(0), *(np.ptp(coords, axis=0) + span))
-    area = Lesions.at(annotation).area() if annotation else shapely.Polygon()
-    rings = shapely.get_rings(shapely.get_parts(area.simplify(1)))
+        frame = np.r_[coords.min(0), np.ptp(coords, axis=0) + span]
+    rings = rings_of(annotation) if annotation else []
     Layers(
         frame=np.array(frame, np.int64),
         span=np.array(span),
         coords=coords.astype(np.int32),
         scores=scores.astype(np.float32),
-        outline=shapely.get_coordinates(rings).astype(np.float32),
-        ring_ends=np.cumsum(shapely.get_num_coordinates(rings), dtype=np.int64),
+        outline=np.vstack([np.empty((0, 2)), *rings]).astype(np.float32),
+        ring_ends=np.cumsum([len(ring) for ring in rings], dtype=np.int64),
         jpeg=np.frombuffer(slide.thumbnail.read_bytes() if slide else b"", np.uint8),
     ).write(folder / LAYERS)

@@ -1,35 +1,27 @@
 """The study's report: one self-contained page, beside its tables and figures."""
 
-from importlib.metadata import version
-
 from asc_kedro.encoders.records import PICTURES, Consistency
 from asc_kedro.evaluation.estimates import seed_deviations
 from asc_kedro.evaluation.patients import patients_table
 from asc_kedro.evaluation.scored import reported
 from asc_kedro.evaluation.tile_metrics import mean_tile_aucs
-from asc_kedro.model.blend import Blend
-from asc_kedro.model.records import BLEND
 from asc_kedro.report.cases import cases
 from asc_kedro.report.figures.consistency import measures_figure, operations_figure, paths_figure
 from asc_kedro.report.figures.estimates import curve_figure
 from asc_kedro.report.figures.search import search_figure
 from asc_kedro.report.findings import Findings
+from asc_kedro.report.method_words import words_of
+from asc_kedro.report.paper import write_paper
 from asc_kedro.report.performance import performance
 from asc_kedro.report.render import render
 from asc_kedro.report.retrieval import example_tiles, first_grid, gallery_table, grid_table
 from asc_kedro.report.summary import cohort_table, methods_table
 from asc_kedro.report.tables import folds_table, slides_table, to_csv
+from asc_kedro.report.tripod import tripod_table
 from asc_kedro.report.views import study_view
 from asc_kedro.runtime.arrays import read_arrays
 from asc_kedro.runtime.files import Files
 from asc_kedro.scoring.records import FINAL
-
-LIBRARIES = {
-    "PyTorch": "torch",
-    "timm": "timm",
-    "Ax": "ax-platform",
-    "OpenSlide Python": "openslide-python",
-}
 
 
 def build_report(findings: Findings) -> Files:
@@ -50,22 +42,23 @@ def build_report(findings: Findings) -> Files:
         figures["search"] = search_figure(findings.searches, shipped)
     if len(galleries):
         figures["gallery"] = curve_figure(galleries, "Positive slides in the gallery")
-    (final,) = (fit for fit in findings.fits.fits if (fit.method, fit.fold) == (FINAL, shipped))
+    view, paper = study_view(findings), write_paper(findings, shown)
+    roles = {split, "test", "unlabelled"}
+    methods = methods_table(cohort.task, findings.intervals, findings.differences, more)
     page = render(
         "report.html",
         findings=findings,
         split=split,
         performance=shown,
         classes=cohort_table(cohort, folds),
-        methods=methods_table(cohort.task, findings.intervals, findings.differences, more),
-        final=final,
-        blend=Blend.read(final.model.folder / BLEND),
-        encoder=findings.encoders.folds.get(shipped),
-        cases=cases(findings, results),
+        methods=methods,
+        phrases={row[0]: words_of(row[0], cohort.task).phrase for row in methods},
+        cases=cases(view, [s for s in view.listing.slides if s.role in roles], findings.runtime),
+        paper=paper,
+        tripod=tripod_table(findings, shown, paper),
         grid=first_grid(grid) if len(grid) else [],
         example_tiles=example_tiles(findings.retrievals),
         figures=figures,
-        versions={name: version(package) for name, package in LIBRARIES.items()},
     )
     tables = {
         "slides": slides_table(cohort, findings.tiles, findings.bags),
@@ -84,7 +77,7 @@ def build_report(findings: Findings) -> Files:
         tables["patients"] = patients_table(r for r in scored if (r.method, r.split) in wanted)
     return {
         "report.html": page,
-        **study_view(findings).files(),
+        **view.files(),
         **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
         **{f"figures/{name}.svg": figure for name, figure in figures.items()},
     }

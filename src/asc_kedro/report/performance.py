@@ -11,7 +11,7 @@ from asc_kedro.cohort.records import Task
 from asc_kedro.evaluation.pooling import inflation, levels, pool
 from asc_kedro.evaluation.scored import Scored
 from asc_kedro.report.figures.calibration import calibration_figure
-from asc_kedro.report.figures.roc import roc_figure
+from asc_kedro.report.figures.roc import final_roc_figure, roc_figure
 from asc_kedro.report.sections import Section, sections
 from asc_kedro.report.summary import Table, class_figures, metric_name, with_interval
 from asc_kedro.scoring.records import FINAL
@@ -74,6 +74,7 @@ def performance(
     figures = {name: svg for section in more for name, svg in section.figures.items()}
     if task.has_classes:
         figures["roc"] = roc_figure(list(results), level)
+        figures["roc_final"] = final_roc_figure(finals, level)
     if outcomes:
         figures["calibration"] = calibration_figure(outcomes, task)
     return Performance(

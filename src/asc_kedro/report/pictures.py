@@ -1,17 +1,15 @@
-"""Drawing on a slide's thumbnail: its tiles, its annotation, and heatmaps."""
+"""Drawing on a picture of a slide: its tiles, its annotation, and heatmaps."""
 
 import io
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
-import shapely
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from asc_kedro.runtime.arrays import Floats, Integers
-from asc_kedro.slides.records import TiledSlide
 
-TILE, LESION = (0, 140, 90), "#003cc8"
+TILE, LESION, BARE_TILE = (0, 140, 90), "#003cc8", (196, 200, 206)
 HEAT = np.array(
     [
         (0, 90, 100, 0),
@@ -22,6 +20,7 @@ HEAT = np.array(
     ]
 )
 """Red, green, blue and opacity, from a score of 0 to one of 1. No common stain has these hues."""
+OPACITY = 0.8
 
 
 @dataclass(frozen=True)
@@ -33,20 +32,20 @@ class Canvas:
     scale: float
 
     @classmethod
-    def of(cls, slide: TiledSlide, side: int) -> "Canvas":
-        grid = slide.tiling.grid
-        extent = np.array([grid.columns, grid.rows]) * grid.span
-        scale = side / extent.max()
-        width, height = np.maximum(1, np.rint(extent * scale)).astype(int).tolist()
-        with Image.open(slide.thumbnail) as thumbnail:
-            return cls(thumbnail.resize((width, height)), np.array(grid.origin), scale)
+    def of(cls, picture: Image.Image | None, frame: Integers, side: int) -> "Canvas":
+        """Fit a picture of the `frame` (left, top, width, height) within `side` pixels."""
+        scale = side / frame[2:].max()
+        width, height = np.maximum(1, np.rint(frame[2:] * scale)).astype(int).tolist()
+        picture = picture or Image.new("RGB", (1, 1), "white")
+        return cls(picture.resize((width, height)), frame[:2], scale)
 
-    @classmethod
-    def blank(cls, coords: Integers, span: int, side: int) -> "Canvas":
-        """Frame tiles whose slide is not at hand."""
-        extent = np.ptp(coords, axis=0) + span
-        width, height = np.ceil(extent * side / extent.max()).astype(int).tolist()
-        return cls(Image.new("RGB", (width, height), "white"), coords.min(0), side / extent.max())
+    def in_grey(self) -> "Canvas":
+        return replace(self, image=self.image.convert("L").convert("RGB"))
+
+    def fill_tiles(self, coords: Integers, span: int) -> None:
+        draw = ImageDraw.Draw(self.image)
+        for box in self._boxes(coords, span):
+            draw.rectangle(box, BARE_TILE)
 
     def outline_tiles(self, coords: Integers, span: int) -> None:
         draw = ImageDraw.Draw(self.image, "RGBA")
@@ -56,22 +55,27 @@ class Canvas:
                 box, **({"outline": TILE} if span * self.scale > 6 else {"fill": (*TILE, 70)})
             )
 
-    def outline_area(self, area: Any, colour: str = LESION) -> None:
+    def number_tiles(self, coords: Integers, span: int) -> None:
+        draw, font = ImageDraw.Draw(self.image), ImageFont.load_default(self.image.width // 40 + 8)
+        for number, centre in enumerate(
+            ((coords - self.origin + span / 2) * self.scale).tolist(), 1
+        ):
+            draw.text(centre, str(number), "black", font, "mm", stroke_width=2, stroke_fill="white")
+
+    def outline(self, rings: Iterable[Floats], colour: str = LESION) -> None:
         draw = ImageDraw.Draw(self.image)
-        for ring in shapely.get_rings(shapely.get_parts(area)):
-            draw.line(
-                ((np.array(ring.coords) - self.origin) * self.scale).ravel().tolist(), colour, 2
-            )
+        for ring in rings:
+            points = ((ring - self.origin) * self.scale).ravel().tolist()
+            draw.line(points, "white", 5)
+            draw.line(points, colour, 3)
 
     def heat(self, coords: Integers, span: int, scores: Floats) -> None:
         """Tint each tile by its score in [0, 1]: from clear, through green, to yellow."""
-        colours = heat_colours(scores)
+        colours = (heat_colours(scores) * (1, 1, 1, OPACITY)).astype(int).tolist()
         layer = Image.new("RGBA", self.image.size)
         draw, boxes = ImageDraw.Draw(layer), self._boxes(coords, span)
         for index in np.argsort(scores).tolist():
-            draw.rectangle(
-                boxes[index], (*colours[index, :3].tolist(), int(0.7 * colours[index, 3]))
-            )
+            draw.rectangle(boxes[index], tuple(colours[index]))
         self.image.paste(layer, mask=layer)
 
     def _boxes(self, coords: Integers, span: int) -> list[list[float]]:

@@ -1,8 +1,9 @@
-"""What a prediction writes: scores and heatmaps and, given labels, an external validation."""
+"""What a prediction writes: scores, heatmaps, a report and, given labels, an external validation."""
 
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,13 +14,15 @@ from asc_kedro.evaluation.scored import Scored
 from asc_kedro.evaluation.tables import metrics_table, predictions_table
 from asc_kedro.model.novelty import FLAG_ABOVE
 from asc_kedro.model.prediction import Predictions
-from asc_kedro.report.heatmaps import Heatmap
+from asc_kedro.report.cases import cases
+from asc_kedro.report.heatmaps import Heatmap, side_by_side
+from asc_kedro.report.method_words import words_of
 from asc_kedro.report.performance import performance
 from asc_kedro.report.pictures import encoded
 from asc_kedro.report.render import render
 from asc_kedro.report.summary import methods_table
 from asc_kedro.report.tables import to_csv
-from asc_kedro.report.views import prediction_view
+from asc_kedro.report.views import View, prediction_view
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.files import Files, file_name
@@ -29,7 +32,7 @@ from asc_kedro.scoring.records import FINAL
 from asc_kedro.tasks import Task
 from asc_kedro.tasks.classes import Classification
 
-SIDE = 1024
+SIDE, TOP_TILES = 1024, 8
 
 
 def prediction_table(predictions: Predictions) -> pd.DataFrame:
@@ -53,27 +56,24 @@ def prediction_files(predictions: Predictions, table: pd.DataFrame, runtime: Run
     files: Files = {"predictions.csv": to_csv(table)}
     if predictions.cohort.patients_known and predictions.scores:
         files["patients.csv"] = to_csv(_patients(predictions, table))
-    names = _file_names(list(predictions.scores))
-    with progress("Drawing heatmaps", len(names)) as advance:
-        for slide, scores in predictions.scores.items():
-            facts = predictions.tiles.slides.get(slide), predictions.bags[slide]
-            if heatmap := Heatmap.of(
-                *facts,
-                scores.tiles,
-                predictions.card.task.shown_output(
-                    scores.slide, np.array(predictions.card.thresholds)
-                ),
-            ):
-                files[f"{names[slide]}.png"] = encoded(heatmap.canvas(SIDE).image, "PNG")
-                files[f"{names[slide]}.geojson"] = heatmap.geojson(predictions.card.task)
-                if top := heatmap.top_tiles():
-                    files[f"top_tiles/{names[slide]}.jpg"] = encoded(top)
+    view = prediction_view(predictions, _final(predictions), runtime)
+    return files | _heatmaps(view) | view.files() | _page(predictions, view, runtime)
+
+
+def _heatmaps(view: View) -> Files:
+    slides = [slide for slide in view.listing.slides if slide.call]
+    names = _file_names([slide.slide_id for slide in slides])
+    files: Files = {}
+    with progress("Drawing heatmaps", len(slides)) as advance:
+        for slide in slides:
+            if view.has_heatmap(slide):
+                heatmap, name = Heatmap(slide, view.layers(slide)), names[slide.slide_id]
+                files[f"{name}.png"] = encoded(heatmap.tint(heatmap.whole(SIDE)).image, "PNG")
+                files[f"{name}.geojson"] = heatmap.geojson(view.listing.outputs)
+                if tiles := heatmap.top_tiles(TOP_TILES):
+                    files[f"top_tiles/{name}.jpg"] = encoded(side_by_side(tiles))
             advance(1)
-    return (
-        files
-        | prediction_view(predictions, table, runtime).files()
-        | _validation(predictions, table)
-    )
+    return files
 
 
 def _patients(predictions: Predictions, table: pd.DataFrame) -> pd.DataFrame:
@@ -88,26 +88,28 @@ def _patients(predictions: Predictions, table: pd.DataFrame) -> pd.DataFrame:
     return scores.reindex(flags.index).join(flags).fillna({"slides": 0}).reset_index()
 
 
-def _validation(predictions: Predictions, table: pd.DataFrame) -> Files:
-    """Measure the model and its parts on the labelled slides that it has never seen."""
+def _page(predictions: Predictions, view: View, runtime: Runtime) -> Files:
+    """Report on the slides. Measure the model and its parts on labelled ones that it has never seen."""
     final = _final(predictions)
+    thresholds = zip(final.task.outputs, final.thresholds, strict=False)
+    page = partial(
+        render,
+        "prediction.html",
+        predictions=predictions,
+        cases=cases(view, [slide for slide in view.listing.slides if slide.call], runtime),
+        thresholds={name: f"{value:.3f}" for name, value in thresholds},
+    )
     new = {row.slide_id for row in final.labelled().rows if not predictions.was_seen(row.slide_id)}
     if not new:
-        return {}
+        return {"report.html": page(performance=None)}
     results = [
         result.only(lambda row: row.slide_id in new)
         for result in (*_parts(predictions, final), final)
     ]
     (intervals, differences), classes = estimate(results), classes_table(results)
     shown = performance(results, intervals, differences, classes)
-    page = render(
-        "validation.html",
-        predictions=predictions,
-        performance=shown,
-        methods=methods_table(final.task, intervals, differences),
-        figures=shown.figures,
-        left_out=int(table["seen_in_training"].eq(True).sum()),
-    )
+    methods = methods_table(final.task, intervals, differences)
+    phrases = {row[0]: words_of(row[0], final.task).phrase for row in methods}
     tables = {
         "metrics": metrics_table(results),
         "intervals": intervals,
@@ -117,7 +119,9 @@ def _validation(predictions: Predictions, table: pd.DataFrame) -> Files:
         "validation": predictions_table(results),
     }
     return {
-        "report.html": page,
+        "report.html": page(
+            performance=shown, methods=methods, phrases=phrases, figures=shown.figures
+        ),
         **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
         **{f"figures/{name}.svg": figure for name, figure in shown.figures.items()},
     }

@@ -5,6 +5,7 @@ import base64
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from asc_kedro import __version__
+from asc_kedro.report.pictures import HEAT
 
 
 def render(template: str, **context: object) -> bytes:
@@ -16,4 +17,9 @@ def render(template: str, **context: object) -> bytes:
         lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    return environment.get_template(template).render(version=__version__, **context).encode()
+    heat = ", ".join("#{:02x}{:02x}{:02x}{:02x}".format(*stop) for stop in HEAT)
+    return (
+        environment.get_template(template)
+        .render(version=__version__, heat=heat, **context)
+        .encode()
+    )

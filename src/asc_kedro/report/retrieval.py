@@ -37,7 +37,7 @@ def grid_table(findings: Findings) -> pd.DataFrame:
 
 
 def first_grid(grid: pd.DataFrame) -> list[list[str]]:
-    """Format the first repeat's grid in its chosen space, with one column a setting."""
+    """Format the first repeat's grid in its chosen space, with one row a setting."""
     keys = ["fold", "seed", "output", "flatten"]
     own = grid[(grid[keys] == grid[grid["chosen"]][keys].iloc[0]).all(axis=1)]
     formats = {
@@ -46,8 +46,11 @@ def first_grid(grid: pd.DataFrame) -> list[list[str]]:
         "temperature": ("Temperature", "{:g}"),
         "auc": ("Check AUC", "{:.3f}"),
     }
-    rows = [[name, *map(form.format, own[key])] for key, (name, form) in formats.items()]
-    return [["", *("chosen" if chosen else "" for chosen in own["chosen"])], *rows]
+    rows = [
+        [*(form.format(row[key]) for key, (_, form) in formats.items()), "chosen" * row["chosen"]]
+        for row in own.to_dict("records")
+    ]
+    return [[*(name for name, _ in formats.values()), ""], *rows]
 
 
 def gallery_table(findings: Findings) -> pd.DataFrame:

@@ -1,10 +1,10 @@
 """Gathering the slides of a study, or of a prediction, with their results and their layers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
-import pandas as pd
-
+from asc_kedro.evaluation.scored import Scored
+from asc_kedro.model.novelty import FLAG_ABOVE
 from asc_kedro.model.prediction import Predictions
 from asc_kedro.report.findings import Findings
 from asc_kedro.report.layers import LAYERS, Layers, layers_job
@@ -27,6 +27,9 @@ class View:
     def layers(self, slide: Listed) -> Layers:
         return Layers.read(self.entries[slide.slide_id].folder / LAYERS)
 
+    def has_heatmap(self, slide: Listed) -> bool:
+        return bool(slide.layers and len(self.layers(slide).scores))
+
     def files(self) -> Files:
         """Give what `asc-kedro view` reads. With these it needs neither the store nor the project."""
         files: Files = {layers_file(e.digest): e.folder / LAYERS for e in self.entries.values()}
@@ -34,10 +37,15 @@ class View:
 
 
 def study_view(findings: Findings) -> View:
-    cohort, tiles, scores = findings.cohort, findings.tiles, _one_result_each(findings)
-    trained = {slide for fold in findings.folds.folds for slide in fold.train}
-    slides = listed_slides(cohort, tiles, scores, tiles.failures, trained)
-    heat = dict(_tile_scores(findings, scores))
+    """A slide has the result of the first fold that tested it, or else the shipped model's."""
+    cohort, tiles, folds = findings.cohort, findings.tiles, findings.folds
+    finals = [result for result in findings.scored if result.method == FINAL]
+    finals.sort(
+        key=lambda r: (r.split != "test", r.split != "test" and r.fold != folds.shipped.name)
+    )
+    trained = {slide for fold in folds.folds for slide in fold.train}
+    slides = listed_slides(cohort, tiles, finals, tiles.failures, trained)
+    heat = dict(_tile_scores(findings, {(slide.fold, slide.slide_id) for slide in slides}))
     jobs = {
         slide.slide_id: layers_job(
             tiles.slides.get(slide.slide_id),
@@ -50,13 +58,17 @@ def study_view(findings: Findings) -> View:
     return make_view(findings.study, cohort.task, cohort.synthetic, slides, jobs, findings.runtime)
 
 
-def prediction_view(predictions: Predictions, table: pd.DataFrame, runtime: Runtime) -> View:
+def prediction_view(predictions: Predictions, final: Scored, runtime: Runtime) -> View:
     cohort, tiles, card = predictions.cohort, predictions.tiles, predictions.card
-    slides = listed_slides(cohort, tiles, table, predictions.failures)
-    jobs = {
-        name: layers_job(tiles.slides.get(name), predictions.bags[name], scores.tiles)
-        for name, scores in predictions.scores.items()
-    }
+    jobs, flags = {}, {}
+    for name, scores in predictions.scores.items():
+        jobs[name] = layers_job(tiles.slides.get(name), predictions.bags[name], scores.tiles)
+        unfamiliar, seen = scores.novelty > FLAG_ABOVE, predictions.was_seen(name)
+        flags[name] = {"role": "new", "unfamiliar": unfamiliar, "seen": seen}
+    slides = [
+        slide.model_copy(update=flags.get(slide.slide_id))
+        for slide in listed_slides(cohort, tiles, [final], predictions.failures)
+    ]
     title = f"{cohort.name}, by the model of {card.study}"
     return make_view(title, card.task, card.synthetic, slides, jobs, runtime)
 
@@ -70,7 +82,8 @@ def make_view(
     runtime: Runtime,
 ) -> View:
     due = {name: job for name, job in jobs.items() if job}
-    entries = dict(zip(due, runtime.here.fetch_all(due.values(), "Mapping scores"), strict=True))
+    stored = runtime.here.fetch_all(due.values(), "Mapping scores") if due else []
+    entries = dict(zip(due, stored, strict=True))
     layered = tuple(
         slide.model_copy(update={"layers": entry.digest})
         if (entry := entries.get(slide.slide_id))
@@ -83,24 +96,16 @@ def make_view(
     return View(listing, entries)
 
 
-def _one_result_each(findings: Findings) -> pd.DataFrame:
-    """Take a slide's result from the first fold that tested it, or else from the shipped model."""
-    finals = findings.predictions[findings.predictions["method"] == FINAL]
-    is_test, is_shipped = finals["split"] == "test", finals["fold"] == findings.folds.shipped.name
-    return pd.concat([finals[is_test], finals[is_shipped], finals]).drop_duplicates("slide_id")
-
-
-def _tile_scores(findings: Findings, results: pd.DataFrame) -> Iterator[tuple[str, Floats]]:
+def _tile_scores(
+    findings: Findings, wanted: Collection[tuple[str, str]]
+) -> Iterator[tuple[str, Floats]]:
+    """Read the final model's tile scores of slides that are `wanted` as (fold, slide)."""
     fits = {fit.fold: fit for fit in findings.fits.fits if fit.method == FINAL}
     for fold in findings.folds.folds:
-        wanted, bags = (
-            set(results["slide_id"][results["fold"] == fold.name]),
-            findings.bags[fold.name],
-        )
         places = {
             slide: place
             for place, slide in enumerate(fold.unseen)
-            if slide in wanted and bags[slide].summary.span
+            if (fold.name, slide) in wanted and findings.bags[fold.name][slide].summary.span
         }
         logits = fits[fold.name].tile_logits(list(places.values()))
         yield from zip(places, map(sigmoid, logits), strict=True)

@@ -8,7 +8,7 @@ from asc_kedro.report.layers import Layers
 from asc_kedro.report.listing import INDEX, Listed, Listing, layers_file
 from asc_kedro.runtime.errors import UserError, listing
 from asc_kedro.slides.formats import SlideError
-from asc_kedro.viewer.pyramid import Pyramid
+from asc_kedro.slides.pyramid import Pyramid
 
 OPEN_SLIDES = 2
 """Each open slide may cache some hundred megabytes of pixels."""

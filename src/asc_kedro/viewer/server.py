@@ -21,7 +21,7 @@ from asc_kedro.runtime.arrays import Pixels
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.levels import CorruptRegionError
-from asc_kedro.viewer.pyramid import PIECE
+from asc_kedro.slides.pyramid import PIECE
 from asc_kedro.viewer.results import Results, UnknownSlideError
 from asc_kedro.viewer.review import MAX_NOTE, Change, read_review, save_change
 

@@ -19,7 +19,10 @@ FINDINGS = [
 SETTINGS = {
     "study": "params:study",
     "tile_settings": "params:tiles",
-    "mil_settings": "params:mil",
+    **{
+        f"{name}_settings": f"params:{name}"
+        for name in ("mil", "backbone", "augment", "search", "final")
+    },
     "runtime": "params:runtime",
 }
 

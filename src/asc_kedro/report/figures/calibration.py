@@ -33,7 +33,8 @@ def calibration_figure(outcomes: Outcomes, task: Task) -> Figure:
     # A rare class's probabilities would crowd into one corner of the unit square.
     reach = max(curve.dataLim.x1, curve.dataLim.y1)
     curve.plot([0, reach], [0, reach], color=FAINT, linestyle="--", zorder=1)
-    curve.legend(lines.values(), lines.keys())
+    if len(lines) > 1:
+        figure.legend(lines.values(), lines.keys(), loc="outside lower left", ncols=4)
     curve.set(
         title="Calibration", xlabel="Predicted probability", ylabel="Observed share", aspect="equal"
     )

@@ -24,7 +24,7 @@ def forest_figure(names: list[str], table: pd.DataFrame, label: str) -> Figure:
 @Drawing
 def curve_figure(table: pd.DataFrame, label: str, metric: str = "Test AUC (95% CI)") -> Figure:
     """Draw each `method`'s third column against `slides`, in a band from `low` to `high`."""
-    figure, (panel,) = panels(1, (5.4, 3.2))
+    figure, (panel,) = panels(1, (6.4, 3.2))
     for method, colour in colours(table["method"]).items():
         rows = table[table["method"] == method]
         panel.plot(rows["slides"], rows.iloc[:, 2], "o-", color=colour, label=method)
@@ -34,5 +34,5 @@ def curve_figure(table: pd.DataFrame, label: str, metric: str = "Test AUC (95% C
     panel.set(xscale="log", xlabel=label, ylabel=metric)
     panel.set_xticks(ticks := sorted(set(table["slides"])), list(map(str, ticks)))
     panel.minorticks_off()
-    panel.legend(loc="lower right")
+    figure.legend(loc="outside right center")
     return figure

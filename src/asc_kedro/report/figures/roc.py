@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from asc_kedro.evaluation.pooling import by_method, pool
 from asc_kedro.evaluation.scored import Scored
-from asc_kedro.report.figures.style import FAINT, INK, Drawing, colours, panels
+from asc_kedro.report.figures.style import FAINT, INK, PALETTE, Drawing, colours, panels
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.scoring.records import FINAL
 from asc_kedro.stats.metrics import roc_curve
@@ -40,6 +40,28 @@ def roc_figure(results: list[Scored], level: str) -> Figure:
                 )
         panel.set(title=name, xlabel="1 - specificity", ylabel="Sensitivity", aspect="equal")
     figure.legend(legend.values(), legend.keys(), loc="outside right center")
+    return figure
+
+
+@Drawing
+def final_roc_figure(finals: list[Scored], level: str) -> Figure:
+    """Draw one curve for each output, and a dot where the model's own calls put it."""
+    task = finals[0].task
+    assert isinstance(task, Classification)
+    outcomes, outputs = task.outcomes(pool(finals, level)), task.outputs[: len(PALETTE)]
+    figure, (panel,) = panels(1, (3.9, 3.7) if len(outputs) == 1 else (5.6, 3.7))
+    panel.plot([0, 1], [0, 1], color=FAINT, linestyle="--")
+    lines = {}
+    for name, colour in colours(outputs).items():
+        if (curve := mean_curve(outcomes, column := task.classes.index(name))) is not None:
+            (lines[name],) = panel.plot([0, *GRID], [0, *curve], color=colour, lw=2)
+            truth, called = outcomes.truth[:, column], outcomes.predicted[:, column]
+            panel.plot(
+                called[~truth].mean(), called[truth].mean(), "o", color=colour, mec="white", ms=8
+            )
+    panel.set(xlabel="1 - specificity", ylabel="Sensitivity", aspect="equal")
+    if len(outputs) > 1:
+        figure.legend(lines.values(), [name[:24] for name in lines], loc="outside right center")
     return figure
 
 

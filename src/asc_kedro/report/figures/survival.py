@@ -27,7 +27,7 @@ def kaplan_meier_figure(patients: Patients) -> Figure:
             counts.text(
                 tick, is_high, (times >= tick).sum(), color=colour, ha="center", va="center"
             )
-    curves.legend(loc="lower left")
+    figure.legend(loc="outside upper center", ncols=2)
     curves.tick_params(labelbottom=True)
     curves.set_xlabel("Time, in the table's unit")
     counts.set_title("At risk", loc="left", color=MUTED, size=9)

@@ -17,15 +17,14 @@ export function showDetails(slide, { rule, synthetic, slides }) {
   byId("name").textContent = slide.slide_id;
   byId("origin").textContent = origin.filter(Boolean).join(" · ");
   byId("facts").replaceChildren(...facts.flatMap(([name, text, isWrong]) => [element("dt", {}, name), element("dd", { className: isWrong ? "wrong" : "" }, text)]));
-  const called = Object.keys(slide.thresholds), names = called.length ? called : Object.keys(slide.scores);
-  byId("scores").replaceChildren(...names.map((name) => score(name, slide.scores[name], slide.thresholds[name])));
+  const bars = Object.entries(slide.thresholds).map(([name, threshold]) => score(name, slide.scores[name], threshold));
+  byId("scores").replaceChildren(...(bars.length ? bars : [slide.figures]));
   byId("rule").textContent = slide.call && rule ? `The call is ${rule}.` : "";
   byId("cautions").replaceChildren(...cautions.filter(Boolean).map((text) => element("p", { className: "caution" }, text)));
 }
 
 function score(name, value, threshold) {
   const line = element("div", { className: "line" }, element("span", {}, `${name} `, element("b", {}, figure(value))));
-  if (threshold === undefined) return line;
   line.append(element("span", { className: "muted" }, `threshold ${figure(threshold)}`));
   const bar = element("div", { className: "bar" }, element("span", { style: { width: `${100 * value}%` } }), element("i", { style: { left: `${100 * threshold}%` } }));
   return element("div", {}, line, bar);

@@ -10,6 +10,7 @@ export class SlideList {
   /** `reviews` maps ids to rows of review.csv. `onChoose` is given the slide that is chosen. */
   constructor({ slides, outputs }, reviews, onChoose) {
     Object.assign(this, { slides, outputs, reviews, onChoose, shown: [], chosen: null });
+    for (const slide of slides) slide.mistake = slide.error > 0;
     slides.sort((a, b) => collator.compare(a.slide_id, b.slide_id));
     const isHeldOut = (slide) => !(slide.role in ROLES);
     const isJudged = slides.some(isHeldOut) ? isHeldOut : (slide) => slide.role === "val";
@@ -126,7 +127,7 @@ function ordersOf(slides) {
   if (slides.some((slide) => slide.margin !== null)) orders.set("Least sure", rising((slide) => slide.margin));
   for (const name of new Set(slides.flatMap((slide) => Object.keys(slide.scores)))) {
     orders.set(`Highest ${name}`, rising((slide) => negated(slide.scores[name])));
-    if (!slides.some((slide) => slide.call)) orders.set(`Lowest ${name}`, rising((slide) => slide.scores[name]));
+    if (!slides.some((slide) => name in slide.thresholds) && slides.every((slide) => Object.keys(slide.scores).length < 2)) orders.set(`Lowest ${name}`, rising((slide) => slide.scores[name]));
   }
   if (slides.some((slide) => slide.patient)) orders.set("Patient", (a, b) => collator.compare(a.patient, b.patient));
   return orders;

@@ -16,7 +16,7 @@ from asc_kedro.slides.records import Source
 from asc_kedro.slides.slide import open_slide
 
 PIECE = 512
-"""The side of the square pictures from which the browser assembles a view."""
+"""The side of the square pictures from which the viewer assembles a view."""
 MAX_SHRINK = 8
 """A view is never shrunk further from a stored level, since it would read much of the file."""
 BLOCK = 1024
@@ -41,7 +41,7 @@ class Pyramid:
             self._downsamples = slide.downsamples
             self._index, self._level = slide.level_index, cache(slide.open_level)  # type: ignore[assignment]
         powers = range(max(0, math.ceil(math.log2(max(grid.extent) / PIECE))) + 1)
-        self.steps = [2**power for power in powers if self._is_quick(2**power)]
+        self.steps = [2**power for power in powers if self.is_quick(2**power)]
 
     def piece(self, step: int, column: int, row: int) -> Pixels:
         """Read one square of the grid that begins at the scanned area's corner."""
@@ -62,7 +62,8 @@ class Pyramid:
             pixels[top:bottom, left:right] = read_scaled(level, corner, extent, shape)
         return pixels
 
-    def _is_quick(self, step: int) -> bool:
+    def is_quick(self, step: float) -> bool:
+        """Tell whether a picture at this downsample reads only a small part of the file."""
         stored = self._downsamples[self._index(step)]
         return round(min(step, max(self._grid.extent) / PIECE) / stored) <= MAX_SHRINK
 

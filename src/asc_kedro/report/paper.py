@@ -1,0 +1,301 @@
+"""The methods paragraph, from what a study really did. Each passage is also an answer to TRIPOD+AI."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from asc_kedro import __version__
+from asc_kedro.augment.settings import PUBLISHED
+from asc_kedro.cohort.records import Fold
+from asc_kedro.model.blend import Blend
+from asc_kedro.model.records import BLEND
+from asc_kedro.model.shares import shares_of
+from asc_kedro.model.stage import parts_of
+from asc_kedro.report.findings import Findings
+from asc_kedro.report.method_words import words_of
+from asc_kedro.report.performance import Performance
+from asc_kedro.scoring.records import FINAL
+
+ASC = "Alamdar et al., WACV 2026"
+ADAPTATIONS = {
+    "dino": "DINO (Caron et al., ICCV 2021)",
+    "dino_asc": f"DINO (Caron et al., ICCV 2021) and our reconstruction of the ASC loss ({ASC})",
+    "distil_asc": f"self-distillation under our reconstruction of the ASC loss ({ASC})",
+    "mae": "masked autoencoding (He et al., CVPR 2022)",
+}
+
+
+@dataclass(frozen=True)
+class Paper:
+    """The passages, in order. One that does not apply is empty."""
+
+    cohort: str
+    omissions: str
+    design: str
+    annotations: str
+    features: str
+    reduction: str
+    methods: str
+    training: str
+    search: str
+    blend: str
+    calibration: str
+    statistics: str
+    software: str
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, astuple(self)))
+
+
+def write_paper(findings: Findings, performance: Performance) -> Paper:
+    return Paper(
+        cohort=_cohort(findings),
+        omissions=_omissions(findings),
+        design=_design(findings),
+        annotations=_annotations(findings),
+        features=_features(findings),
+        reduction=_reduction(findings),
+        methods=_methods(findings),
+        training=_training(findings),
+        search=_search(findings),
+        blend=_blend(findings),
+        calibration=_calibration(findings, performance),
+        statistics=_statistics(findings, performance),
+        software=_software(findings),
+    )
+
+
+def _cohort(findings: Findings) -> str:
+    cohort, task = findings.cohort, findings.cohort.task
+    used = {slide for fold in findings.folds.folds for slide in fold.slides}
+    rows = [row for name, row in cohort.rows.items() if name in used and row.target]
+    text = f"The cohort had {len(rows):,} labelled {'synthetic ' * cohort.synthetic}slides"
+    if cohort.patients_known:
+        text += f" from {len({row.patient for row in rows}):,} patients"
+    if len(sites := {row.site for row in rows if row.site}) > 1:
+        text += f" at {len(sites):,} sites"
+    counts = Counter(task.group(row.target or ()) for row in rows)
+    groups = ", ".join(f"{name}: {count:,}" for name, count in sorted(counts.items()))
+    return f"{text} ({groups})." if len(counts) > 1 else f"{text}."
+
+
+def _omissions(findings: Findings) -> str:
+    failed = len(findings.tiles.failures)
+    return f"{_count(failed, 'further slide')} could not be processed." if failed else ""
+
+
+def _design(findings: Findings) -> str:
+    folds, tested = findings.folds, [fold for fold in findings.folds.folds if fold.test]
+    shown = tested or folds.folds
+    sizes = {
+        "training": [len(fold.train) for fold in shown],
+        "validation": [len(set(fold.check) - set(fold.train)) for fold in shown],
+        "test": [len(fold.test) for fold in shown],
+    }
+    sides = _series(f"{_span(counts)} {side}" for side, counts in sizes.items() if any(counts))
+    design = folds.design.replace("the table's", "the cohort's predefined")
+    text = f"Under {design}, there were {sides} slides{' in each fold' * (len(shown) > 1)}."
+    if findings.cohort.patients_known:
+        text += " No patient had slides on two sides of a split."
+    else:
+        text += " Patients were not recorded, so each slide was treated as independent."
+    checks = (
+        "validation slides"
+        if any(sizes["validation"])
+        else f"training slides, each scored by a model that had left it out ({len(shown[0].pairs)} inner folds)"
+    )
+    text += f" All choices were made on the {checks}"
+    if not any(findings.cohort.rows[slide].target for fold in tested for slide in fold.test):
+        return f"{text}; there were no labelled test slides, so the estimates are optimistic."
+    refitted = " The saved model was then fitted on all labelled slides." * (not folds.shipped.test)
+    return f"{text}, and none on test slides.{refitted}"
+
+
+def _annotations(findings: Findings) -> str:
+    if not findings.cohort.task.has_classes:
+        return ""
+    folds = findings.folds.folds
+    if used := {slide for fold in folds for slide in fold.train if slide in fold.annotations}:
+        return f"Lesion annotations of {_count(len(used), 'slide')} labelled their tiles, in training only."
+    return "No annotations were used in training."
+
+
+def _features(findings: Findings) -> str:
+    tiles, settings, shipped = findings.tiles, findings.tile_settings, findings.folds.shipped
+    if tiles.imported:
+        names = sorted({i.facts.encoder for i in tiles.imported.values() if i.facts.encoder})
+        named = f", by {_series(names)}" if names else ""
+        return f"Tile embeddings of {findings.bags.size(shipped).width:,} features were computed beforehand{named}."
+    encoder, slides = findings.encoders.folds[shipped.name], tiles.slides.values()
+    history, backbone = encoder.history(), findings.backbone_settings
+    text = (
+        "Tissue was supplied as tile images"
+        if all(slide.source.file.is_dir() for slide in slides)
+        else f"Tissue was cut into tiles of {settings.size} px at {settings.mpp:g} µm per pixel"
+    )
+    counts = sorted(slide.tiling.count for slide in slides)
+    name = Path(encoder.model).name if backbone.saved else encoder.model
+    text += f" (median {counts[len(counts) // 2]:,} a slide), and each was embedded with {name}"
+    text += "" if backbone.pretrained else ", from random weights"
+    if encoder.method == "frozen":
+        return f"{text}, kept frozen."
+    steps = sum(phase.steps for phase in history.phases)
+    return (
+        f"{text}, after {steps:,} steps of {ADAPTATIONS[encoder.method]} on each fold's training "
+        "slides, without labels."
+    )
+
+
+def _reduction(findings: Findings) -> str:
+    mil, bags, folds = findings.mil_settings, findings.bags, findings.folds.folds
+    text = []
+    if widths := [width for fold in folds if (width := mil.directions(bags.size(fold)))]:
+        text.append(
+            f"Embeddings were projected on {_span(widths)} principal directions of each fold's training tiles."
+        )
+    largest = max(bags[fold.name][slide].summary.count for fold in folds for slide in fold.train)
+    if mil.bag_tiles != "all" and largest > mil.bag_tiles:
+        text.append(
+            f"Training used at most {mil.bag_tiles:,} tiles of a slide, chosen with the training "
+            "labels; scoring used all tiles."
+        )
+    return " ".join(text)
+
+
+def _methods(findings: Findings) -> str:
+    cohort, parts = findings.cohort, parts_of(findings.fits, findings.folds.shipped)
+    names = (f"{words_of(method, cohort.task).in_paper} [{method}]" for method in parts)
+    return f"Slides were scored by {_series(names)}."
+
+
+def _training(findings: Findings) -> str:
+    mil, folds = findings.mil_settings, findings.folds.folds
+    epochs = _span([mil.epochs_on(len(fold.train)) for fold in folds])
+    return (
+        f"The multiple-instance (MIL) networks were trained for {epochs} epoch{'s' * (epochs != '1')} from "
+        f"{_count(mil.seeds, 'seed')}, with Adam (learning rate {mil.learning_rate:g}, weight decay "
+        f"{mil.weight_decay:g}), minimising {findings.cohort.task.loss_name}."
+    )
+
+
+def _search(findings: Findings) -> str:
+    if not (search := findings.searches.folds.get(findings.folds.shipped.name)):
+        return ""
+    settings, operations = findings.search_settings, search.winner.bounds
+    sobol = sum(trial.sobol for trial in search.trials)
+    trials = _count(sobol, "Sobol trial")
+    if later := len(search.trials) - sobol:
+        trials += f" and {later:,} of Bayesian optimisation"
+    added = [name for name in operations if name not in PUBLISHED]
+    sampled = findings.augment_settings.view_tiles
+    ours = {
+        f"the operation{'s' * (len(added) > 1)} {_series(added)}": added,
+        f"extrapolation to {settings.reach:g} times an operation's strength": settings.reach > 1,
+        "a drift of each whole slide along the operations' mean effects": settings.drift,
+        f"predicting the augmented embeddings from those of {sampled} tiles a slide": len(
+            findings.views
+        ),
+    }
+    text = (
+        f"Augmentation mixed each tile's embedding with that of an augmented copy (ASC; {ASC}), and the "
+        f"strengths of {_count(len(operations), 'operation')} were chosen by validation loss in {trials}."
+    )
+    if additions := [words for words, applies in ours.items() if applies]:
+        text += f" Not part of ASC, but added by asc-kedro: {'; '.join(additions)}."
+    return text
+
+
+def blend_shares(findings: Findings, fold: Fold) -> dict[str, float]:
+    """Give each part's share of a fold's final model. A part that was dropped has 0."""
+    (final,) = (fit for fit in findings.fits.fits if (fit.method, fit.fold) == (FINAL, fold.name))
+    parts, kept = parts_of(findings.fits, fold), Blend.read(final.model.folder / BLEND).weights
+    shares = shares_of(parts, fold)
+    total = sum(shares[name] for name in kept)
+    return {name: shares[name] / total if name in kept else 0 for name in parts}
+
+
+def _blend(findings: Findings) -> str:
+    cohort, shares = findings.cohort, blend_shares(findings, findings.folds.shipped)
+    kept = _series(f"{name} {share:.1%}" for name, share in shares.items() if share)
+    text = (
+        "The final model adds their standardised logits in shares fixed by the training counts, without "
+        f"any method that validated clearly worse than the best (in the saved model: {kept})."
+    )
+    if cohort.covariates:
+        text += (
+            f" A Bayesian linear model of {_series(cohort.covariates)}, fitted within each fold with "
+            "missing values set to the average, was added to it."
+        )
+    return text
+
+
+def _calibration(findings: Findings, performance: Performance) -> str:
+    task, sensitivity = findings.cohort.task, findings.final_settings.sensitivity
+    text = f"It was calibrated by {task.calibration_name}, and its call is {task.rule}"
+    if not performance.thresholds:
+        return f"{text}."
+    spans = performance.thresholds
+    values = "; ".join(
+        f"{name}: {span}" if len(spans) > 1 else span for name, span in spans.items()
+    )
+    how = (
+        f"for a sensitivity of {sensitivity:.0%} in validation"
+        if sensitivity
+        else "at the class's prevalence"
+    )
+    return f"{text}, set {how} ({values})."
+
+
+def _statistics(findings: Findings, performance: Performance) -> str:
+    text, unit = (
+        f"Performance is given by {performance.level}",
+        "patient" if performance.patients else "slide",
+    )
+    if performance.level == "patient" and performance.patients != performance.slides:
+        text += ", from the mean score of each patient's slides"
+    has_classes = findings.cohort.task.has_classes
+    if sum(bool(fold.test) for fold in findings.folds.folds) > 1:
+        ranks = "AUCs" if has_classes else "Rank statistics"
+        text += f". {ranks} were computed within each fold and averaged in proportion to the folds' sizes"
+        if performance.one_sided_folds and has_classes:
+            text += " (where a fold lacked a class, its standardised scores were ranked against the other folds')"
+        text += ", and other measures over all folds together"
+    if has_classes:
+        text += (
+            ". Proportions and AUCs have 95% Wilson intervals at their effective sample size, from a "
+            f"variance that takes {unit}s as independent (DeLong's for the AUC)"
+        )
+    else:
+        text += (
+            f". The 95% intervals come from the variance of each {unit}'s influence on the estimate"
+        )
+    if performance.inflation > 1.05:
+        text += f", multiplied by {performance.inflation:.1f} because the folds train on each other's test slides"
+    return f"{text}."
+
+
+def _software(findings: Findings) -> str:
+    used = {
+        ("PyTorch", "torch"): True,
+        ("OpenSlide Python", "openslide-python"): findings.tiles.slides,
+        ("Ax", "ax-platform"): findings.searches.folds,
+    }
+    names = (f"{name} {version(package)}" for (name, package), is_used in used.items() if is_used)
+    return f"The analysis used asc-kedro {__version__} with {_series(names)}."
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _span(numbers: Sequence[int]) -> str:
+    low, high = min(numbers), max(numbers)
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def _series(words: Iterable[str]) -> str:
+    *first, last = [*words] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
