@@ -13,6 +13,8 @@ from PIL import Image
 
 from asc_kedro.api import predict
 from asc_kedro.model.model import Model
+from asc_kedro.report.comparison import comparison
+from asc_kedro.report.tables import read_csv
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.runner import Runtime, stop_workers
 from asc_kedro.viewer.results import Results
@@ -72,6 +74,8 @@ def test_a_moved_model_reproduces_the_test_scores_and_metrics(study, tmp_path):
         assert len(both) == (len(old) if name == "patients.csv" else len(external))
         figure = column if name == "patients.csv" else "value"
         assert np.allclose(both[f"{figure}_x"], both[f"{figure}_y"], atol=0.01, rtol=0.01)
+    paired = read_csv(comparison([reporting, output], ["final"])[0]["differences.csv"]).iloc[0]
+    assert abs(paired["value"]) < 0.01 and paired["shared"] == len(old)
     aucs = pd.read_csv(output / "intervals.csv").query("metric == 'auc'").set_index("method")
     assert {"final", "dsmil"} <= set(aucs.index) and "External validation" in printed
     assert f"final {aucs['value']['final'].iloc[0]:.3f}" in " ".join(printed.split())

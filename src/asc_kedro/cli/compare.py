@@ -1,4 +1,4 @@
-"""`asc-kedro compare`: several studies in one figure."""
+"""`asc-kedro compare`: several studies side by side, with their paired differences."""
 
 from pathlib import Path
 
@@ -29,11 +29,12 @@ from asc_kedro.cli.errors import plain_errors
     show_default=True,
 )
 def compare(studies: tuple[Path, ...], methods: tuple[str, ...], output: Path) -> None:
-    """Draw the AUCs of STUDIES, given by their reporting folders, side by side."""
-    from asc_kedro.report.experiments import comparison_files
+    """Set STUDIES, given by their folders, side by side, and pair those that share test patients."""
+    from asc_kedro.report.comparison import comparison
     from asc_kedro.report.publish import publish_into
 
     with plain_errors():
         others = [study for study in studies if study.resolve() != output.resolve()]
-        publish_into(comparison_files(others, list(methods)), output)
-    click.echo(f"Figure: {output / 'comparison.svg'}")
+        files, lines = comparison(others, methods)
+        publish_into(files, output)
+    click.echo("\n".join([*lines, f"Figure: {output / 'comparison.svg'}"]))

@@ -1,15 +1,12 @@
 """Each experiment's table and figure."""
 
 from collections import defaultdict
-from pathlib import Path
-
-import pandas as pd
 
 from asc_kedro.cohort.records import Cohort, Fold, Folds
-from asc_kedro.evaluation.estimates import learning_curve, main_figures, tested_figures
+from asc_kedro.evaluation.estimates import learning_curve, tested_figures
 from asc_kedro.evaluation.scored import join
 from asc_kedro.report.figures.estimates import curve_figure, forest_figure
-from asc_kedro.report.tables import read_csv, to_csv
+from asc_kedro.report.tables import to_csv
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import Files
 from asc_kedro.scoring.records import Fits
@@ -52,24 +49,3 @@ def budget_files(cohort: Cohort, folds: Folds, fits: Fits) -> Files:
 
 def _axis(task: Task) -> str:
     return f"Test {task.metrics[task.headline].name} (95% CI)"
-
-
-def comparison_files(studies: list[Path], methods: list[str]) -> Files:
-    """Set the AUCs of finished studies, given by their reporting folders, side by side."""
-    tables = []
-    for folder in studies:
-        if not (folder / "intervals.csv").is_file():
-            raise UserError(f"{folder} is not a finished study: it has no intervals.csv.")
-        aucs = main_figures(read_csv((folder / "intervals.csv").read_bytes()))
-        aucs = aucs[aucs["method"].isin(methods)]
-        if aucs.empty:
-            raise UserError(f"{folder} has no AUC of {' or '.join(methods)}.")
-        tables.append(aucs.assign(study=folder.resolve().name))
-    table = pd.concat(tables)[["study", "method", "value", "low", "high", "level"]]
-    names = table["study"] + ": " + table["method"] if len(methods) > 1 else table["study"]
-    if table["level"].nunique() > 1:
-        names = names + ", by " + table["level"]
-    return {
-        "comparison.csv": to_csv(table),
-        "comparison.svg": forest_figure(list(names), table, "AUC (95% CI)"),
-    }

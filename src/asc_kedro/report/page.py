@@ -3,6 +3,7 @@
 from asc_kedro.encoders.records import PICTURES, Consistency
 from asc_kedro.evaluation.estimates import seed_deviations
 from asc_kedro.evaluation.patients import patients_table
+from asc_kedro.evaluation.saved import SavedScores
 from asc_kedro.evaluation.scored import reported
 from asc_kedro.evaluation.tile_metrics import mean_tile_aucs
 from asc_kedro.report.cases import cases
@@ -78,6 +79,7 @@ def build_report(findings: Findings) -> Files:
     return {
         "report.html": page,
         **view.files(),
+        **SavedScores.of(results).files(),
         **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
         **{f"figures/{name}.svg": figure for name, figure in figures.items()},
     }

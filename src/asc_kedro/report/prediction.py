@@ -10,6 +10,7 @@ import pandas as pd
 
 from asc_kedro.evaluation.estimates import classes_table, estimate
 from asc_kedro.evaluation.patients import patients_table
+from asc_kedro.evaluation.saved import SavedScores
 from asc_kedro.evaluation.scored import Scored
 from asc_kedro.evaluation.tables import metrics_table, predictions_table
 from asc_kedro.model.novelty import FLAG_ABOVE
@@ -124,6 +125,7 @@ def _page(predictions: Predictions, view: View, runtime: Runtime) -> Files:
         ),
         **{f"{name}.csv": to_csv(table) for name, table in tables.items()},
         **{f"figures/{name}.svg": figure for name, figure in shown.figures.items()},
+        **SavedScores.of(results).files(),
     }
 
 
