@@ -1,8 +1,9 @@
-"""Copy a cohort, giving its validation and test slides the colours of two other sites.
+"""Copy a cohort, giving the slides of one split the look of another site.
 
-The shift acts in CIELAB, so it is none of the operations that the search can draw on.
+Neither kind of shift is one of the operations that a study learns from: `lab` acts in CIELAB, and
+`scanner` mixes the colour channels, bends each one's response, and compresses hard.
 
-    python -m benchmarks.accuracy.stain_shift TABLE FOLDER SEED
+    python -m benchmarks.accuracy.stain_shift TABLE FOLDER lab|scanner SEED [SPLIT]
 """
 
 import sys
@@ -15,41 +16,50 @@ import pandas as pd
 from asc_kedro.cohort.synthetic import write_slide
 from asc_kedro.slides.slide import open_slide
 
-SPREAD = np.array([1.4, 1.0, 1.5])
+LAB_SPREAD = np.array([1.4, 1.0, 1.5])
 """The most that a slide is shifted: in log gamma on lightness, log chroma, and hue in radians."""
 SITE_SHARE = 0.25
+MIXING, BENDING, QUALITIES = 0.25, 0.5, (15, 40)
 
 
-def shifted(pixels: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+def lab(pixels: np.ndarray, site: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    amounts = LAB_SPREAD * (SITE_SHARE * site + rng.choice([-1, 1], 3) * rng.uniform(0.5, 1, 3))
     gamma, chroma, angle = np.exp(amounts[0]), np.exp(amounts[1]), amounts[2]
-    lab = cv2.cvtColor(pixels / np.float32(255), cv2.COLOR_RGB2Lab)
-    lab[..., 0] = 96 * (lab[..., 0] / 96) ** gamma
+    image = cv2.cvtColor(pixels / np.float32(255), cv2.COLOR_RGB2Lab)
+    image[..., 0] = 96 * (image[..., 0] / 96) ** gamma
     turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    lab[..., 1:] = lab[..., 1:] @ (chroma * turn).astype(np.float32)
-    return (255 * cv2.cvtColor(lab, cv2.COLOR_Lab2RGB)).round().clip(0, 255).astype(np.uint8)
+    image[..., 1:] = image[..., 1:] @ (chroma * turn).astype(np.float32)
+    return _bytes(cv2.cvtColor(image, cv2.COLOR_Lab2RGB))
 
 
-def site(slides: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw a site's own shift, and each slide's around it."""
-    own = rng.choice([-1, 1], (slides, 3)) * rng.uniform(0.5, 1, (slides, 3))
-    return SPREAD * (SITE_SHARE * rng.uniform(-1, 1, 3) + own)
+def scanner(pixels: np.ndarray, site: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    mixing = np.eye(3) + rng.uniform(-MIXING, MIXING, (3, 3))
+    mixed = (pixels / 255 @ (mixing / mixing.sum(0))).clip(0, 1)
+    bent = _bytes(mixed ** np.exp(BENDING * (site + rng.uniform(-1, 1, 3))))
+    quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(*QUALITIES))]
+    return cv2.imdecode(cv2.imencode(".jpg", bent, quality)[1], cv2.IMREAD_COLOR)
 
 
-def main(table: Path, folder: Path, seed: int) -> None:
-    slides = pd.read_csv(table).drop(columns="annotation", errors="ignore")
-    rng = np.random.default_rng(seed)
-    slides["path"] = [table.absolute().parent / path for path in slides["path"]]
-    slides["site"] = "A"
-    folder.mkdir(parents=True, exist_ok=True)
-    for split, name in (("val", "B"), ("test", "C")):
-        own = slides.index[slides["split"] == split]
-        for index, amounts in zip(own, site(len(own), rng), strict=True):
-            slide = open_slide(slides["path"][index])
-            path = folder.absolute() / slides["path"][index].name
-            write_slide(path, shifted(slide.level(1).read(0, 0, *slide.whole), amounts), slide.mpp)
-            slides.loc[index, ["path", "site"]] = path, name
-    slides.to_csv(folder / "slides.csv", index=False)
+def _bytes(image: np.ndarray) -> np.ndarray:
+    return (255 * image).round().clip(0, 255).astype(np.uint8)
+
+
+SHIFTS = {"lab": lab, "scanner": scanner}
+
+
+def main(table: str, folder: str, kind: str, seed: str, split: str = "test") -> None:
+    slides, rng = pd.read_csv(table), np.random.default_rng(int(seed))
+    for column in {"path", "annotation"} & set(slides):
+        slides[column] = slides[column].map(Path(table).absolute().parent.joinpath, "ignore")
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    site = rng.uniform(-1, 1, 3)
+    for index in slides.index[slides["split"] == split]:
+        slide = open_slide(slides["path"][index])
+        pixels = SHIFTS[kind](slide.level(1).read(0, 0, *slide.whole), site, rng)
+        slides.loc[index, "path"] = path = Path(folder).absolute() / slides["path"][index].name
+        write_slide(path, pixels, slide.mpp)
+    slides.to_csv(Path(folder, "slides.csv"), index=False)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]), int(sys.argv[3]))
+    main(*sys.argv[1:])
