@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from asc_kedro.fewshot.classifier import anchored
+from asc_kedro.fewshot.predictor import anchored
 from asc_kedro.fewshot.retrieval import Gallery
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.tuning import Grid

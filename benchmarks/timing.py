@@ -46,8 +46,10 @@ def plain_device() -> str:
 
 
 def _measured(side: Side) -> tuple[float, float]:
+    from asc_kedro.runtime.process import claim
     from asc_kedro.runtime.progress import quiet_bars
 
+    claim()
     with quiet_bars():
         taken = side()
     on_gpu = torch.cuda.max_memory_allocated() if torch.cuda.is_available() else 0

@@ -39,5 +39,4 @@ def test_the_tour_runs_on_a_finished_study(tmp_path):
 
 def test_the_library_notebook_runs_without_kedro(tmp_path):
     path = new_project(tmp_path) / "notebooks/library.ipynb"
-    offline = {'model="vit_small_patch16_224.dino"': 'model="test_vit", pretrained=False'}
-    assert "score_tumor" in executed(path, **offline)
+    assert "score_tumor" in executed(path)

@@ -11,7 +11,7 @@ from asc_kedro.cohort.table import read_table
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.stage import fit_inc
 from asc_kedro.mil.settings import MilSettings
-from asc_kedro.mil.stage import fit_mil
+from asc_kedro.mil.stage import fit_mil, main_network
 from asc_kedro.search.loop import validation_loss
 from asc_kedro.search.settings import SearchSettings
 from asc_kedro.slides.annotations.settings import AnnotationSettings
@@ -41,9 +41,10 @@ def test_check_slides_are_scored_out_of_fold(noise, runtime):
 
 
 def test_trials_are_scored_out_of_fold(noise, runtime):
-    data = FoldBags(noise[0].shipped, noise[1], runtime)
+    data = FoldBags(noise[0].shipped, noise[1]["0"], runtime.hardware, noise[1].operations)
     assert (
-        validation_loss(data, MEMORISING.training, SearchSettings(), np.zeros((1, 2))).sum() > 0.6
+        validation_loss(data, main_network(MEMORISING), SearchSettings(), np.zeros((1, 2))).sum()
+        > 0.6
     )
 
 

@@ -172,7 +172,7 @@ def _fit_fold(sample: Sample, fold: Fold) -> tuple[list[Fit], dict[str, Model]]:
         )
         for method, (check,) in (checks | {FINAL: [blend(checks)]}).items()
     ]
-    thresholds = final_thresholds(fits[-1], fold, FinalSettings())
+    thresholds = final_thresholds(fits[-1].logits()[0], fold, FinalSettings())
     return [*fits[:-1], fits[-1].model_copy(update={"thresholds": thresholds})], models
 
 

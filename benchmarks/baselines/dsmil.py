@@ -13,10 +13,13 @@ class PlainDsmil(nn.Module):
         self.query2 = nn.Linear(128, 128)
         self.bag = nn.Linear(outputs * width, outputs)
 
-    def forward(self, bag: Tensor) -> tuple[Tensor, Tensor]:
+    def attend(self, bag: Tensor) -> tuple[Tensor, Tensor]:
         top, critical = self.tile(bag).max(0)
         queries = self.query2(self.query1(bag).relu()).tanh()
-        attention = (queries @ queries[critical].T / 128**0.5).softmax(0)
+        return (queries @ queries[critical].T / 128**0.5).softmax(0), top
+
+    def forward(self, bag: Tensor) -> tuple[Tensor, Tensor]:
+        attention, top = self.attend(bag)
         return self.bag((attention.T @ bag).flatten()), top
 
 
@@ -27,9 +30,10 @@ def step(
     magnitude: float,
     target: Tensor,
     weight: Tensor | None = None,
-) -> None:
+) -> Tensor:
     whole, top = model(torch.lerp(*views, magnitude))
     loss = (cross_entropy(whole, target, weight) + cross_entropy(top, target, weight)) / 2
     optimiser.zero_grad()
     loss.backward()
     optimiser.step()
+    return loss.detach()

@@ -16,8 +16,14 @@ class PlainInc:
         near, far = (side.search(queries, min(k, side.ntotal))[0].mean(1) for side in self.sides)
         return near - far
 
-    def score(self, queries: np.ndarray, k: int, t: float, temperature: float) -> float:
-        logits = self.tile_logits(queries, k)
-        similarity = queries @ queries[logits.argmax()]
-        related = (similarity > t) | (np.arange(len(queries)) == logits.argmax())
-        return float(np.average(logits[related], weights=np.exp(temperature * similarity[related])))
+    def score(
+        self, queries: np.ndarray, k: int, t: float, temperature: float, anchors: int = 1
+    ) -> float:
+        logits, scores = self.tile_logits(queries, k), []
+        for anchor in np.argsort(-logits, kind="stable")[:anchors]:
+            similarity = queries @ queries[anchor]
+            related = (similarity > t) | (np.arange(len(queries)) == anchor)
+            scores.append(
+                np.average(logits[related], weights=np.exp(temperature * similarity[related]))
+            )
+        return float(np.mean(scores))

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
-from asc_kedro.fewshot.classifier import anchored
+from asc_kedro.fewshot.predictor import anchored
 from asc_kedro.fewshot.retrieval import Gallery
 from asc_kedro.fewshot.unit_space import UnitSpace, widest
 from asc_kedro.runtime.device import Device
@@ -14,20 +14,33 @@ from benchmarks.baselines.inc import PlainInc
 from tests.support import SHARED, needs_shared
 
 CPU = Device()
+SETTING = ("k", "threshold", "temperature", "anchors")
 
 
 def units(count, seed, shared=0.0):
     return normalize(torch.randn(count, 16, generator=torch.Generator().manual_seed(seed)) + shared)
 
 
-@needs_shared
+def plain_outputs():
+    """Record what the plain INC computes, in the form of the authors' outputs."""
+    gallery, positive = units(1500, 0, 0.5).numpy(), np.arange(1500) < 400
+    queries = np.stack([units(200, seed, 0.5) for seed in range(1, 5)])
+    plain = PlainInc(gallery[positive], gallery[~positive])
+    settings = [(5, 0.5, 10, 1), (20, 0.3, 5, 3), (40, 0.7, 30, 5)]
+    return {
+        **{"gallery": gallery, "positive": positive, "queries": queries},
+        **dict(zip(SETTING, map(np.array, zip(*settings, strict=True)), strict=True)),
+        "tile_logits": np.array([[plain.tile_logits(q, s[0]) for q in queries] for s in settings]),
+        "slide_scores": np.array([[plain.score(q, *s) for q in queries] for s in settings]),
+    }
+
+
+@pytest.mark.parametrize("source", ["plain", pytest.param("authors", marks=needs_shared)])
 @pytest.mark.parametrize("setting", range(3))
-def test_logits_and_scores_match_the_authors(setting):
-    oracle = np.load(SHARED / "oracle/inc.npz")
+def test_logits_and_scores_match_the_oracle(source, setting):
+    oracle = plain_outputs() if source == "plain" else np.load(SHARED / "oracle/inc.npz")
     vectors, positive = torch.from_numpy(oracle["gallery"]), oracle["positive"].astype(bool)
-    k, t, temperature, anchors = (
-        oracle[key][setting].item() for key in ("k", "threshold", "temperature", "anchors")
-    )
+    k, t, temperature, anchors = (oracle[key][setting].item() for key in SETTING)
     for index, queries in enumerate(torch.from_numpy(oracle["queries"])):
         ours, _ = anchored(
             queries, Gallery(vectors[positive], vectors[~positive], CPU), [k, 60], anchors

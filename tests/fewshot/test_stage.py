@@ -35,7 +35,9 @@ def test_inc_works_from_slide_labels_alone(runtime, task):
 def test_inferred_positives_are_the_planted_tiles(runtime):
     _, folds, bags = planted_study(runtime)
     (fold,) = folds.folds
-    selection = select(FoldBags(fold, bags, runtime), fold.train, Draw(0, 0), IncSettings().gallery)
+    selection = select(
+        FoldBags(fold, bags["0"], runtime.hardware), fold.train, Draw(0, 0), IncSettings().gallery
+    )
     assert (selection.positives[:, 1] < 4).mean() > 0.9 and len(selection.positives) > 3 * len(
         selection.slides
     )
@@ -48,7 +50,9 @@ def test_the_baselines_follow_their_definitions(runtime):
     train, test = (
         [bags["0"][s].features().astype(float) for s in own] for own in (fold.train, fold.test)
     )
-    selection = select(FoldBags(fold, bags, runtime), fold.train, Draw(0, 0), settings.gallery)
+    selection = select(
+        FoldBags(fold, bags["0"], runtime.hardware), fold.train, Draw(0, 0), settings.gallery
+    )
     sides = [
         np.array([train[s][t] for s, t in rows])
         for rows in (selection.positives, selection.negatives)

@@ -1,5 +1,7 @@
 """The space, MIL, the search and INC on a GPU, against the CPU in fp32."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.sketch import Sketch
 from asc_kedro.fewshot.stage import fit_inc
 from asc_kedro.mil.examples import Examples
+from asc_kedro.mil.method import Mil
 from asc_kedro.mil.poolings import POOLINGS
 from asc_kedro.mil.settings import MilSettings, Training
 from asc_kedro.mil.stage import fit_mil
@@ -17,10 +20,9 @@ from asc_kedro.mil.trainer import train
 from asc_kedro.runtime.device import Device
 from asc_kedro.search.loop import validation_loss
 from asc_kedro.search.settings import SearchSettings
-from asc_kedro.space.fold_bags import FoldBags
 from asc_kedro.space.mining import fit_scorers
 from asc_kedro.space.projection import Projection
-from asc_kedro.space.stage import reduce_folds
+from asc_kedro.space.stage import learn_spaces
 from asc_kedro.space.views import ViewMap
 from asc_kedro.stats.metrics import auc
 from tests.support import needs_gpu, planted_study, store_bag
@@ -108,11 +110,14 @@ def test_small_lesions_are_learned_and_a_second_run_gives_the_same_models(
 
 def test_trials_get_about_the_cpus_losses(needles, runtime, on_gpu):
     folds, bags, _ = needles
-    reduced, bounds = reduce_folds(folds.folds, bags, MIL, runtime)["0"], np.eye(2)
+    (stored,), network = (
+        learn_spaces(folds.folds, bags, MIL, runtime),
+        Mil("dsmil", MilSettings(epochs=3)),
+    )
 
     def losses(runtime):
-        data = FoldBags(folds.folds[0], bags, runtime, reduced=reduced)
-        return validation_loss(data, Training(epochs=3), SearchSettings(), bounds)
+        data = replace(stored, runtime=runtime).data
+        return validation_loss(data, network, SearchSettings(), np.eye(2))
 
     np.testing.assert_allclose(losses(on_gpu), losses(runtime), rtol=0.1)
 

@@ -10,16 +10,34 @@ from asc_kedro.mil.poolings import POOLINGS
 from asc_kedro.mil.population import Population
 from asc_kedro.runtime.device import Device
 from asc_kedro.tasks import Multilabel
+from benchmarks.baselines.dsmil import PlainDsmil, step
 from tests.support import SHARED, needs_shared
 
 NO_PADDING = torch.zeros(50, 1, dtype=torch.float64)
 
 
-@pytest.fixture
-def oracle():
-    arrays = {
-        key: torch.from_numpy(value) for key, value in np.load(SHARED / "oracle/dsmil.npz").items()
-    }
+def plain_outputs():
+    """Record what the plain DSMIL computes, in the form of the authors' outputs."""
+    torch.manual_seed(0)
+    model, bags = PlainDsmil(24, 3).double(), torch.randn(3, 50, 24, dtype=torch.float64)
+    arrays = {key.replace(".", "_"): weight.clone() for key, weight in model.state_dict().items()}
+    arrays |= {"bags": bags, "labels": torch.eye(3, dtype=torch.float64), "losses": []}
+    with torch.no_grad():
+        arrays["tile_logits"], arrays["bag_logits"] = model.tile(bags), [model(b)[0] for b in bags]
+        arrays["attention"] = [model.attend(bag)[0] for bag in bags]
+    optimiser = torch.optim.Adam(model.parameters(), 1e-3, (0.5, 0.9), weight_decay=5e-3)
+    for bag, target in [*zip(bags, arrays["labels"], strict=True)] * 10:
+        arrays["losses"].append(step(model, optimiser, (bag, bag), 0, target))
+    return arrays
+
+
+@pytest.fixture(params=["plain", pytest.param("authors", marks=needs_shared)])
+def oracle(request):
+    if request.param == "plain":
+        arrays = plain_outputs()
+    else:
+        recorded = np.load(SHARED / "oracle/dsmil.npz")
+        arrays = {key: torch.from_numpy(value) for key, value in recorded.items()}
     weights = {}
     for layer in ("tile", "query1", "query2", "bag"):
         weights[f"{layer}.weight"] = arrays[f"{layer}_weight"].T[None]
@@ -27,8 +45,7 @@ def oracle():
     return arrays, weights
 
 
-@needs_shared
-def test_the_forward_pass_matches_the_authors(oracle):
+def test_the_forward_pass_matches_the_oracle(oracle):
     arrays, weights = oracle
     for index, bag in enumerate(arrays["bags"]):
         logits, _ = DSMIL.forward(layers_of(weights), bag[None], NO_PADDING)
@@ -37,14 +54,13 @@ def test_the_forward_pass_matches_the_authors(oracle):
         assert_close(logits.slide[0, 0], arrays["bag_logits"][index])
 
 
-@needs_shared
-def test_thirty_steps_match_the_authors(oracle):
+def test_thirty_steps_match_the_oracle(oracle):
     arrays, weights = oracle
     population = Population(
         DSMIL, Multilabel(classes=("a", "b", "c")), weights, 2, 5e-3, Device("cpu", torch.float64)
     )
-    for step, expected in enumerate(arrays["losses"]):
-        bag, target = arrays["bags"][step % 3], arrays["labels"][step % 3]
+    for number, expected in enumerate(arrays["losses"]):
+        bag, target = arrays["bags"][number % 3], arrays["labels"][number % 3]
         logits, _ = DSMIL.forward(layers_of(population.weights), bag.expand(2, -1, -1), NO_PADDING)
         assert_close(
             cross_entropy(logits.slide[1], target.expand(2, -1)), expected, atol=1e-7, rtol=0

@@ -9,7 +9,7 @@ from asc_kedro.evaluation.scored import join
 from asc_kedro.evaluation.tables import metrics_table
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.mil.stage import fit_mil
-from asc_kedro.runtime.runner import Runtime, stop_workers
+from asc_kedro.runtime import runner
 from asc_kedro.runtime.workers import load
 from tests.support import BINARY, planted_study, store_bag
 
@@ -73,10 +73,10 @@ def test_by_default_long_work_goes_to_processes_with_the_same_scores(
     here = fit_mil(folds, bags, SETTINGS, runtime).fits
     monkeypatch.setattr(load, "cores", lambda: 2)
     monkeypatch.setattr(load, "WORTHWHILE_SECONDS", 0)
-    monkeypatch.setattr(Runtime, "_run_here", None)
     shared = fit_mil(
         folds, bags, SETTINGS, runtime.model_copy(update={"store": tmp_path / "other"})
     ).fits
-    stop_workers()
+    assert runner._pools
+    runner.stop_workers()
     for own, other in zip(here, shared, strict=True):
         np.testing.assert_allclose(own.logits()[1], other.logits()[1], atol=1e-3)

@@ -7,13 +7,12 @@ from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.evaluation.scored import join
 from asc_kedro.evaluation.tables import metrics_table
 from asc_kedro.fewshot.settings import IncSettings
-from asc_kedro.fewshot.stage import fit_inc
+from asc_kedro.fewshot.stage import fit_inc, inc_methods
 from asc_kedro.mil.settings import MilSettings
-from asc_kedro.mil.stage import fit_mil
+from asc_kedro.mil.stage import fit_mil, mil_methods
 from asc_kedro.model.blend import fit_blend
 from asc_kedro.model.novelty import FLAG_ABOVE, Reference
 from asc_kedro.model.settings import FinalSettings
-from asc_kedro.model.shares import shares_of
 from asc_kedro.model.stage import fit_final
 from asc_kedro.scoring.records import gather
 from asc_kedro.stats.calibration import sigmoid
@@ -131,14 +130,12 @@ def test_unfamiliar_slides_and_foreign_features_are_told_from_familiar_ones():
 
 @pytest.mark.parametrize(
     ("positives", "annotated", "mean_pool", "inc"),
-    [(20, 0, 1, 1), (20, 4, 1, 3), (20, 12, 1, 6), (8, 0, 4, 1)],
+    [(20, 0, 1, 1), (20, 4, 1, 7), (20, 12, 1, 14), (8, 0, 4, 1)],
 )
 def test_shares_follow_the_rarest_class_and_the_annotations(positives, annotated, mean_pool, inc):
     cohort = make_cohort([(int(index < positives),) for index in range(40)], split=["train"] * 40)
     (fold,) = plan_folds(cohort, CohortSettings()).folds
     fold = fold.model_copy(update={"annotations": dict.fromkeys(fold.train[:annotated])})
-    assert shares_of(["dsmil", "mean_pool", "inc"], fold) == {
-        "dsmil": 2,
-        "mean_pool": mean_pool,
-        "inc": inc,
-    }
+    methods = [*mil_methods(MilSettings(), ["Hue"]), *inc_methods(IncSettings())]
+    shares = FinalSettings().shares({method.name: method.share(fold) for method in methods})
+    assert shares == {"mean_pool": mean_pool, "dsmil": 2, "abmil": 2, "inc": inc}

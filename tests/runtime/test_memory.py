@@ -18,7 +18,7 @@ def relaxed():
 
 def test_running_out_of_memory_halves_the_batch_and_drops_held_bags(runtime):
     _, folds, bags = planted_study(runtime, slides=8)
-    data, held = FoldBags(folds.folds[0], bags, runtime), []
+    data, held = FoldBags(folds.folds[0], bags["0"], runtime.hardware), []
 
     def compute(folder):
         held.append(data.features("s000"))

@@ -9,11 +9,10 @@ from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.stage import fit_inc
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.mil.stage import fit_mil
-from asc_kedro.space.fold_bags import FoldBags
 from asc_kedro.space.mining import choose_tiles
 from asc_kedro.space.projection import Projection
 from asc_kedro.space.settings import Reduction
-from asc_kedro.space.stage import reduce_folds
+from asc_kedro.space.stage import learn_spaces
 from asc_kedro.space.views import PENALTIES, ViewMap
 from asc_kedro.stats.metrics import auc
 from tests.support import planted_study, store_bag
@@ -67,9 +66,11 @@ def test_the_projection_the_view_map_and_the_chosen_tiles_learn_nothing_from_tes
     def learned(store):
         empty = runtime.model_copy(update={"store": tmp_path / store})
         with_samples(bags, runtime)
-        reduced = reduce_folds([fold], bags, SMALL, empty)[fold.name]
-        view_map = empty.artifacts.fetch(FoldBags(fold, bags, empty, True, reduced).view_map_job())
-        return [entry.digest for entry in (reduced.projection, reduced.chosen, view_map)]
+        (stored,) = learn_spaces([fold], bags, SMALL, empty)
+        files = stored.space.checksums()
+        return [
+            files[f"{name}.safetensors"] for name in ("projection/projection", "mined", "view_map")
+        ]
 
     def replace(slides):
         for number, slide in enumerate(slides):

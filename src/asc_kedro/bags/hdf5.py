@@ -17,6 +17,17 @@ FORMAT_KEY = "asc_kedro_format"
 CHUNK_ROWS = 64
 
 
+def to_halves(features: Floats) -> Floats:
+    """Round features to the 16 bits that a bag holds."""
+    with np.errstate(over="ignore"):
+        halves = features.astype(np.float16, copy=False)
+    # Infinity and NaN have the highest bit patterns of each sign, which are far quicker to compare.
+    if halves.view(np.int16).max() >= 0x7C00 or halves.view(np.uint16).max() >= 0xFC00:
+        cause = "overflow 16 bits" if np.isfinite(features).all() else "are NaN or infinite"
+        raise SlideError(f"some of its features {cause}")
+    return halves
+
+
 class BagWriter:
     """Appends batches of tiles, so that a bag of any size is written in bounded memory."""
 
@@ -27,13 +38,7 @@ class BagWriter:
 
     def append(self, views: Floats, coords: Integers | None) -> None:
         """Shapes: views (1 + operations, tiles, width), the original first; coords (tiles, 2)."""
-        with np.errstate(over="ignore"):
-            halves = views.astype(np.float16, copy=False)
-        # Infinity and NaN have the highest bit patterns of each sign, which are far quicker to compare.
-        if halves.view(np.int16).max() >= 0x7C00 or halves.view(np.uint16).max() >= 0xFC00:
-            cause = "overflow 16 bits" if np.isfinite(views).all() else "are NaN or infinite"
-            raise SlideError(f"some of its features {cause}")
-        for name, rows in zip(self._names, halves, strict=True):
+        for name, rows in zip(self._names, to_halves(views), strict=True):
             self._extend(name, rows)
         if coords is not None:
             self._extend("coords", coords.astype(np.int64))

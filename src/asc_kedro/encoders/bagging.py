@@ -43,7 +43,7 @@ def embed_slides(
             "corruption.test needs every test slide embedded afresh. Give slides without features."
         )
     if not encoders.folds:
-        return _as_imported(folds, tiles, augment)
+        return as_imported(folds, tiles, augment)
     trained = {(encoders.folds[fold.name], slide) for fold in folds.folds for slide in fold.train}
     views = augment.view_tiles if augment.operations else 0
     sets: dict[object, dict[str, Request]] = {}
@@ -132,7 +132,7 @@ def make_bags(
     return bags
 
 
-def _as_imported(folds: Folds, tiles: Tiles, augment: AugmentSettings) -> Bags:
+def as_imported(folds: Folds, tiles: Tiles, augment: AugmentSettings) -> Bags:
     """Use features as they are. The views that all training slides came with are searchable."""
     bags = {name: Bag.at(imported.entry) for name, imported in tiles.imported.items()}
     views = [set(bags[slide].summary.operations) for fold in folds.folds for slide in fold.train]

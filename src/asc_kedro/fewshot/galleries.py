@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,15 +13,13 @@ from torch import Tensor
 from asc_kedro.cohort.annotations import tile_labels
 from asc_kedro.fewshot.settings import GallerySettings
 from asc_kedro.fewshot.weak import above_negatives, infer_positives
-from asc_kedro.runtime.arrays import Integers, read_arrays, write_arrays
+from asc_kedro.runtime.arrays import Integers
 from asc_kedro.runtime.errors import UserError
-from asc_kedro.runtime.store import Job
 from asc_kedro.slides.annotations.labels import NEGATIVE, POSITIVE
 from asc_kedro.space.fold_bags import FoldBags
 
 DRAWN_SHARE, FEWEST, MOST = 0.8, 8, 32
 SMALL_LESION = 0.25
-SELECTION = "selection.safetensors"
 
 
 class Draw(NamedTuple):
@@ -46,23 +43,11 @@ class Selection:
         return sorted(set(self.positives[:, 0].tolist()))
 
 
-def gallery_recipe(data: FoldBags, settings: GallerySettings) -> list[object]:
-    annotations = [data.fold.annotations.get(slide) for slide in data.fold.train]
-    return [settings, [entry and entry.digest for entry in annotations], data.fold.task]
-
-
 def select(
     data: FoldBags, slides: tuple[str, ...], draw: Draw, settings: GallerySettings
 ) -> Selection:
-    """Draw one output's gallery. It is stored, since INC and its baselines share it."""
-    inputs = {
-        "slides": data.identity(slides),
-        "space": data.space_identity,
-        "draw": draw,
-        "gallery": gallery_recipe(data, settings),
-    }
-    job = Job("galleries", 3, inputs, partial(_select, data, slides, draw, settings))
-    return Selection(**read_arrays(data.runtime.artifacts.fetch(job).folder / SELECTION))
+    """Draw one output's gallery. INC and its baselines share it."""
+    return data.remember((slides, draw, settings), partial(_select, data, slides, draw, settings))
 
 
 def gather(data: FoldBags, slides: tuple[str, ...], rows: Integers) -> Tensor:
@@ -97,8 +82,8 @@ def draw_negative(data: FoldBags, slides: tuple[str, ...], draw: Draw, count: in
 
 
 def _select(
-    data: FoldBags, slides: tuple[str, ...], draw: Draw, settings: GallerySettings, folder: Path
-) -> None:
+    data: FoldBags, slides: tuple[str, ...], draw: Draw, settings: GallerySettings
+) -> Selection:
     rng = np.random.default_rng([draw.seed, draw.output, POSITIVE])
     labels = annotated(data, slides, draw.output)
     positive = np.flatnonzero(data.fold.targets_of(slides)[:, draw.output]).tolist()
@@ -142,7 +127,7 @@ def _select(
         raise UserError(
             "INC's gallery has no negative tile: its slides are all lesion. Raise inc.negative_slides."
         )
-    write_arrays(folder / SELECTION, vars(selection))
+    return selection
 
 
 def _eligible(labels: dict[int, Integers], settings: GallerySettings) -> list[int]:

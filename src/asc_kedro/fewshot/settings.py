@@ -2,12 +2,18 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from asc_kedro.methods.registry import BASELINES
 from asc_kedro.runtime.records import Settings
 from asc_kedro.space.settings import Count, Reduction
 
-Baseline = Literal["knn_mean", "knn_max", "prototype", "simpleshot"]
+
+def _known(kind: str) -> str:
+    if kind not in BASELINES:
+        raise ValueError(f"{kind} is none of {', '.join(BASELINES)}")
+    return kind
+
 
 PUBLISHED = {
     "slides": 8,
@@ -59,7 +65,7 @@ class IncSettings(Reduction, GallerySettings):
     """Sharpens the weights of related tiles."""
     anchors: Count = 3
     """How many top tiles' scores are averaged."""
-    baselines: tuple[Baseline, ...] = ("knn_mean", "knn_max", "prototype", "simpleshot")
+    baselines: tuple[Annotated[str, AfterValidator(_known)], ...] = tuple(BASELINES)
     """Which baselines run beside INC."""
     curve: tuple[Count, ...] = ()
     """Numbers of gallery slides, such as `[1,2,4,8]`, for a curve in the report. Each runs INC once more."""
@@ -80,6 +86,10 @@ class IncSettings(Reduction, GallerySettings):
     def flatnesses(self, projected: bool) -> tuple[int, ...]:
         """A projection has narrowed the widest directions already."""
         return self.flatten or ((0,) if projected else (16, 0))
+
+    @property
+    def names(self) -> list[str]:
+        return ["inc", *dict.fromkeys(self.baselines)]
 
     @property
     def gallery(self) -> GallerySettings:

@@ -1,20 +1,26 @@
 """Adding up the stages of a study."""
 
+from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 
 from asc_kedro.bags.records import BagSize
+from asc_kedro.cohort.records import Fold
+from asc_kedro.encoders.bagging import as_imported
 from asc_kedro.encoders.consistency import embeddings_needed
 from asc_kedro.encoders.embedding import Embedder
 from asc_kedro.encoders.records import WEIGHTS, Encoder
 from asc_kedro.encoders.sampling import split_tiles
 from asc_kedro.encoders.stage import fetch_encoder, needs_encoder
 from asc_kedro.encoders.training.stage import refusal, training_seconds
-from asc_kedro.fewshot.stage import curve_learners, inc_learners
+from asc_kedro.fewshot.stage import curve_methods, inc_methods
 from asc_kedro.forecast.records import Forecast, Study
-from asc_kedro.forecast.trials import embedding_pace, fitting_pace
-from asc_kedro.mil.stage import mil_learners
+from asc_kedro.forecast.trials import embedding_pace, fitting_pace, network_pace
+from asc_kedro.methods.method import Method
+from asc_kedro.mil.method import Mil
+from asc_kedro.mil.poolings import POOLINGS
+from asc_kedro.mil.stage import main_network, mil_methods
 from asc_kedro.runtime.progress import duration, quiet_bars
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
@@ -22,7 +28,7 @@ from asc_kedro.runtime.workers.load import Load
 from asc_kedro.runtime.workers.processes import visible_gpus
 from asc_kedro.scoring.fitting import fitting_cost
 from asc_kedro.search.stage import PROPOSAL_STEPS, retraining_cost, search_cost
-from asc_kedro.space.stage import reduction_cost
+from asc_kedro.space.learning import learning_cost
 
 FILE = "forecast.json"
 REPORT_STEPS, SLIDE_STEPS, TILE_STEPS = 20_000, 30, 0.01
@@ -60,10 +66,11 @@ def _write(
     with quiet_bars():
         if start:
             seconds["embedding"], width, disk = _embedding(study, start, runtime)
-            operations = study.augment.operations
+            operations: tuple[str, ...] = study.augment.operations
         else:
             facts = next(iter(study.tiles.imported.values())).facts
-            width, disk, operations = facts.width, 0.0, ()
+            width, disk = facts.width, 0.0
+            operations = as_imported(study.folds, study.tiles, study.augment).operations
         seconds |= _fitting(study, width, operations, runtime)
     projected = study.mil.directions(_size(study, width, 0)) or 0
     tiles = sum(study.tiles.count(slide) for fold in study.folds.folds for slide in fold.slides)
@@ -117,30 +124,31 @@ def _fitting(
     size = _size(study, width, len(operations))
     pace = cache(partial(fitting_pace, runtime.hardware))
 
-    def seconds(costs: list[Load]) -> float:
+    def seconds(costs: list[Load], method: Method | None = None) -> float:
         load = Load.together(costs)
         workers = runtime.under(load).parallel if runtime.is_local else 1
+        if isinstance(method, Mil) and method.kind not in POOLINGS:
+            return (
+                load.seconds(network_pace(method, size, runtime.hardware, pace(workers))) / workers
+            )
         return load.seconds(pace(workers)) / workers
 
-    reductions = {mil.reduction, inc.reduction}
-    stages = {
-        "reducing bags": [
-            reduction_cost(fold, size, kind) for fold in folds for kind in reductions
-        ],
-        "MIL": [fitting_cost(fold, mil_learners(mil, operations), size) for fold in folds],
+    def fitting(methods: list[Method], among: Sequence[Fold] = folds) -> float:
+        return sum(seconds([fitting_cost(f, [m], size) for f in among], m) for m in methods)
+
+    reductions, tested = {mil.reduction, inc.reduction}, [fold for fold in folds if fold.test]
+    times = {
+        "preparing bags": seconds([learning_cost(f, size, r) for f in folds for r in reductions]),
+        "MIL": fitting(mil_methods(mil, operations)),
     }
     if operations:
-        stages["search"] = [
-            *(search_cost(fold, size, mil, study.search) for fold in folds),
-            *(retraining_cost(fold, size, mil) for fold in folds),
-            Load(steps=PROPOSAL_STEPS * study.search.trials * len(folds)),
-        ]
-    stages["INC"] = [fitting_cost(f, inc_learners(inc), size) for f in folds if f.task.has_classes]
-    curve = curve_learners(study.folds, inc)
-    stages["INC"] += [fitting_cost(fold, curve, size) for fold in folds if fold.test]
+        costs = [search_cost(fold, size, mil, study.search) for fold in folds]
+        costs += [retraining_cost(fold, size, mil) for fold in folds]
+        proposals = [Load(steps=PROPOSAL_STEPS * study.search.trials)] * len(folds)
+        times["search"] = seconds(costs, main_network(mil)) + seconds(proposals)
+    times["INC"] = fitting(inc_methods(inc)) + fitting(curve_methods(study.folds, inc), tested)
     unseen = [slide for fold in folds for slide in fold.unseen]
     report = REPORT_STEPS + sum(SLIDE_STEPS + TILE_STEPS * study.tiles.count(s) for s in unseen)
-    times = {name: seconds(costs) for name, costs in stages.items()}
     return {name: taken for name, taken in times.items() if taken} | {
         "report": report * pace(1).step
     }

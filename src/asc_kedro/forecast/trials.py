@@ -2,13 +2,18 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import torch
 
 from asc_kedro.bags.interpolation import Augmentation
+from asc_kedro.bags.records import BagSize
 from asc_kedro.encoders.embedding import Embedder
+from asc_kedro.methods.registry import named_class
+from asc_kedro.mil.autograd import train_networks
 from asc_kedro.mil.examples import Examples
+from asc_kedro.mil.method import AUTOGRAD_STEPS, Mil
 from asc_kedro.mil.settings import Training
 from asc_kedro.mil.trainer import train
 from asc_kedro.runtime.device import Device
@@ -17,6 +22,7 @@ from asc_kedro.slides.reader import TileReader
 from asc_kedro.slides.records import TiledSlide
 
 WIDTH = 128
+PLAIN = Augmentation(np.zeros((1, 0)))
 CPU_TILES, GPU_TILES = 8, 256
 
 
@@ -35,6 +41,15 @@ def fitting_pace(device: Device, workers: int) -> Pace:
     return Pace(step, max(0, large - step) / (tiles * WIDTH), product)
 
 
+def network_pace(method: Mil, size: BagSize, device: Device, usual: Pace) -> Pace:
+    """Time a network that is not one of the poolings, on a bag of the size that it learns from."""
+    trained, network = method.settings.trained(size), named_class(method.kind)
+    examples = _examples(round(trained.tiles), trained.width, device)
+    arguments = network, examples, PLAIN, (0,), Training(epochs=2), device
+    step = _timed(lambda: train_networks(*arguments)) / 4
+    return Pace(step / AUTOGRAD_STEPS, 0, usual.product)
+
+
 def embedding_pace(embedder: Embedder, slide: TiledSlide, device: Device) -> tuple[float, int]:
     """Give the seconds that reading and embedding a tile take, and the embedding's width."""
     indices = np.arange(min(slide.tiling.count, GPU_TILES if device.is_gpu else CPU_TILES))
@@ -47,10 +62,14 @@ def embedding_pace(embedder: Embedder, slide: TiledSlide, device: Device) -> tup
 
 
 def _step_seconds(tiles: int, steps: int, device: Device) -> float:
-    bag = torch.randn(1, tiles, WIDTH, device=device.name).half()
+    examples, training = _examples(tiles, WIDTH, device), Training(epochs=steps // 2, start="zero")
+    return _timed(lambda: train(examples, PLAIN, (0,), training, device)) / steps
+
+
+def _examples(tiles: int, width: int, device: Device) -> Examples:
+    bag = torch.randn(1, tiles, width, device=device.name).half()
     examples = Examples.of([bag, bag], np.array([[0.0], [1.0]]))
-    training, plain = Training(epochs=steps // 2, start="zero"), Augmentation(np.zeros((1, 0)))
-    return _timed(lambda: train(examples, plain, (0,), training, device)) / steps
+    return replace(examples, coords=lambda _: np.stack(np.divmod(np.arange(tiles), 16), 1))
 
 
 def _timed(work: Callable[[], object]) -> float:

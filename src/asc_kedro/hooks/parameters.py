@@ -55,6 +55,7 @@ def read_parameters(raw: dict[str, Any], project: Path) -> Parameters:
     except ValidationError as error:
         problems = list(dict.fromkeys(map(_explain, error.errors())))
         raise UserError(f"Some parameters are wrong:\n{listing(problems)}") from None
+    parameters.final.check_names([*parameters.mil.names, *parameters.inc.names])
     cohort = parameters.cohort
     if (
         cohort.layout == "demo"

@@ -13,6 +13,7 @@ from asc_kedro.hooks.config import StudyConfigLoader
 from asc_kedro.report.publish import check_output, check_study, recover
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.locks import locked
+from asc_kedro.runtime.process import claim
 from asc_kedro.runtime.progress import say
 from asc_kedro.runtime.runner import stop_workers
 from asc_kedro.runtime.usage import Usage
@@ -41,6 +42,7 @@ class StudyHooks:
                 f"{runner[0]} cannot run a study, whose stages share out their own work. Leave out "
                 "--runner; for more processes, add --params runtime.executor=processes"
             )
+        claim()
         config = self._config
         store = config.parameters.runtime.artifacts
         reporting = config.reporting

@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from asc_kedro.methods.predictor import Logits
 from asc_kedro.mil.layers import (
     Backward,
     Layers,
@@ -10,7 +11,6 @@ from asc_kedro.mil.layers import (
     back_through_softmax,
     back_through_tanh,
 )
-from asc_kedro.scoring.learner import Logits
 
 HIDDEN = 128
 
@@ -46,4 +46,9 @@ def forward(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backw
     return Logits((attention * tiles).sum(1, keepdim=True), tiles, attention), backward
 
 
-ABMIL = Pooling(shapes, forward)
+ABMIL = Pooling(
+    shapes,
+    forward,
+    "a network that learns which tiles to attend to",
+    "gated-attention MIL (Ilse et al., ICML 2018)",
+)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from asc_kedro.methods.predictor import Logits
 from asc_kedro.mil.layers import (
     Backward,
     Layers,
@@ -14,7 +15,6 @@ from asc_kedro.mil.layers import (
     pick,
     product,
 )
-from asc_kedro.scoring.learner import Logits
 
 QUERY = 128
 SCALE = QUERY**-0.5
@@ -63,4 +63,9 @@ def forward(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backw
     return Logits(slide, tiles, attention), backward
 
 
-DSMIL = Pooling(shapes, forward)
+DSMIL = Pooling(
+    shapes,
+    forward,
+    "a network that finds the most suspicious tile, and pools those like it",
+    "DSMIL (Li et al., CVPR 2021)",
+)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from asc_kedro.bags.padding import padded, paddings
-from asc_kedro.runtime.arrays import Floats
+from asc_kedro.runtime.arrays import Floats, Integers
 from asc_kedro.runtime.device import Device
 from asc_kedro.space.fold_bags import FoldBags
 from asc_kedro.tasks import Multilabel, Task
@@ -31,11 +31,17 @@ class Examples:
     targets: Floats
     weights: list[Floats] | None = None
     scorers: Tensor | None = None
+    coords: Callable[[int], Integers | None] = lambda slide: None
 
     @classmethod
     def among(cls, data: FoldBags, slides: tuple[str, ...]) -> "Examples":
         view, scorers = data.views(slides), data.scorers(slides)
-        weights = [chosen.weights for chosen in data.chosen(slides)]
+        chosen = data.chosen(slides)
+        weights = [tiles.weights for tiles in chosen]
+
+        def coords(slide: int) -> Integers | None:
+            places = data.places(slides[slide])
+            return places.coords[chosen[slide].rows] if places else None
 
         def mean(slide: int, index: int) -> Tensor:
             tiles = view(slide, index)[: len(weights[slide])].float()
@@ -50,6 +56,7 @@ class Examples:
             targets=data.fold.targets_of(slides),
             weights=None if scorers is None else weights,
             scorers=None if scorers is None else scorers * data.standardiser.scale,
+            coords=coords,
         )
 
     @classmethod
@@ -64,9 +71,9 @@ class Examples:
             targets=targets,
         )
 
-    def tiles(self, slide: int) -> Tensor:
-        """Give the slide's own tiles, without padding, in fp32."""
-        return self.view(slide, 0)[: self.sizes[slide]].float()
+    def tiles(self, slide: int, view: int = 0) -> Tensor:
+        """Give a view of the slide's tiles, without padding, in fp32."""
+        return self.view(slide, view)[: self.sizes[slide]].float()
 
     def log_weights(self, device: Device) -> list[Tensor]:
         """Give the logarithm of each row's weight, (rows, 1). Padding has minus infinity."""

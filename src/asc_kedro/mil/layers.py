@@ -11,7 +11,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from asc_kedro.scoring.learner import Logits
+from asc_kedro.methods.predictor import Logits
 
 Weights = dict[str, Tensor]
 """`<layer>.weight` (members, inputs, outputs) and `<layer>.bias` (members, 1, outputs)."""
@@ -73,6 +73,9 @@ class Pooling:
 
     shapes: Callable[[int, int], dict[str, Shape]]
     forward: Callable[[Layers, Tensor, Tensor], tuple[Logits, Backward]]
+    phrase: str
+    title: str
+    """Its name in a paper."""
 
     def start(self, width: int, outputs: int, seed: int, orthogonal: bool = False) -> Weights:
         """Draw one member's starting weights. The published recipe has all layers `orthogonal`."""

@@ -6,8 +6,8 @@ Shapes: bag (members, tiles, width); the slide's logits (members, 1, outputs).
 import torch
 from torch import Tensor
 
+from asc_kedro.methods.predictor import Logits
 from asc_kedro.mil.layers import Backward, Layers, Pooling, Shape, pick
-from asc_kedro.scoring.learner import Logits
 
 
 def shapes(width: int, outputs: int) -> dict[str, Shape]:
@@ -33,4 +33,5 @@ def maximum(layers: Layers, bag: Tensor, padding: Tensor) -> tuple[Logits, Backw
     return Logits(top[:, None], tiles), backward
 
 
-MEAN, MAX = Pooling(shapes, mean), Pooling(shapes, maximum)
+MEAN = Pooling(shapes, mean, "the mean of a tile classifier's scores", "mean-pooling MIL")
+MAX = Pooling(shapes, maximum, "the highest of a tile classifier's scores", "max-pooling MIL")

@@ -6,26 +6,28 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from asc_kedro.methods.predictor import Logits
 from asc_kedro.mil.abmil import ABMIL
 from asc_kedro.mil.dsmil import DSMIL
 from asc_kedro.mil.layers import Pooling, Weights, layers_of
 from asc_kedro.mil.plain import MAX, MEAN
-from asc_kedro.runtime.tensors import write_tensors
-from asc_kedro.scoring.learner import Logits
+from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.tensors import read_tensors, write_tensors
+from asc_kedro.space.places import Places
 from asc_kedro.space.standardiser import Standardiser
 
 POOLINGS: dict[str, Pooling] = {"dsmil": DSMIL, "abmil": ABMIL, "mean": MEAN, "max": MAX}
 
 
 @dataclass(frozen=True)
-class MilClassifier:
+class PoolingPredictor:
     """One trained member. It scores in fp32, so that scores hardly depend on the device."""
 
     pooling: str
     weights: Weights
     standardiser: Standardiser
 
-    def __call__(self, features: Tensor) -> Logits:
+    def __call__(self, features: Tensor, places: Places | None = None) -> Logits:
         with torch.inference_mode():
             bag = self.standardiser(features)[None]
             logits, _ = POOLINGS[self.pooling].forward(
@@ -36,3 +38,8 @@ class MilClassifier:
     def save(self, folder: Path) -> None:
         tensors = {**self.weights, **vars(self.standardiser)}
         write_tensors(folder / f"{self.pooling}.safetensors", tensors)
+
+    @classmethod
+    def load(cls, pooling: str, folder: Path, device: Device) -> "PoolingPredictor":
+        weights = read_tensors(folder / f"{pooling}.safetensors", device.name)
+        return cls(pooling, weights, Standardiser(weights.pop("mean"), weights.pop("scale")))

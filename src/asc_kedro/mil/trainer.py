@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from asc_kedro.bags.interpolation import Augmentation, draw_drifts
 from asc_kedro.bags.padding import padded_size
+from asc_kedro.methods.method import Seeds
 from asc_kedro.mil.examples import Examples
 from asc_kedro.mil.graphs import GraphedStep
 from asc_kedro.mil.layers import Weights
@@ -21,7 +22,6 @@ from asc_kedro.mil.start import tile_start
 from asc_kedro.runtime.arrays import Floats, Integers
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.progress import progress
-from asc_kedro.scoring.learner import Seeds
 
 CPU_CACHE_BYTES = 13 * 2**20
 """A CPU slows down once the members' copies of a bag outgrow its cache."""

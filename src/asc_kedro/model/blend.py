@@ -25,6 +25,8 @@ class Blend(Record):
     intercept: tuple[float, ...]
     check_auc: dict[str, float]
     """How often each part, kept or dropped, put two check slides in the right order."""
+    shares: dict[str, float] = {}  # noqa: RUF012
+    """Each part's, adding up to 1. One that was dropped has 0."""
     thresholds: dict[str, tuple[float, ...]] = {}  # noqa: RUF012
     """Each kept part's, for judging it alone."""
     clinical: Clinical | None = None
@@ -34,14 +36,19 @@ class Blend(Record):
         self, logits: Mapping[str, Sequence[Floats]], covariates: Sequence[Covariates] | None = None
     ) -> Floats:
         """Blend slides' or tiles' logits, (..., outputs), given for each part's seeds."""
-        parts = [np.mean(logits[name], axis=0) * weights for name, weights in self.weights.items()]
+        # A part without tile scores adds nothing to a heatmap.
+        means = {name: np.nan_to_num(np.mean(logits[name], axis=0)) for name in self.weights}
+        parts = [means[name] * weights for name, weights in self.weights.items()]
         if self.clinical and covariates is not None:
             parts.append(self.clinical(covariates))
         return np.asarray(sum(parts) + np.array(self.intercept), np.float32)
 
 
 def fit_blend(
-    logits: Mapping[str, Sequence[Floats]], shares: Mapping[str, float], fold: Fold
+    logits: Mapping[str, Sequence[Floats]],
+    shares: Mapping[str, float],
+    fold: Fold,
+    keep_all: bool = False,
 ) -> Blend:
     """Put each part on one scale, add them in fixed shares, and calibrate the sum.
 
@@ -52,7 +59,8 @@ def fit_blend(
     task, checks = fold.task, fold.checks()
     parts = {name: np.mean(seeds, axis=0) for name, seeds in logits.items()}
     aucs = {name: task.ranking(part, checks) for name, part in parts.items()}
-    weights = {name: shares[name] / parts[name].std(0).clip(1e-6) for name in _kept(aucs)}
+    kept = list(aucs) if keep_all else _kept(aucs)
+    weights = {name: shares[name] / parts[name].std(0).clip(1e-6) for name in kept}
     offsets = check_logits(fold)
     total = sum((parts[name] * weight for name, weight in weights.items()), np.zeros_like(offsets))
     slope, intercept = task.calibrate(total, checks, offsets)
@@ -60,6 +68,10 @@ def fit_blend(
         weights={name: tuple((slope * weight).tolist()) for name, weight in weights.items()},
         intercept=tuple(intercept.tolist()),
         check_auc={name: auc.value for name, auc in aucs.items()},
+        shares={
+            name: (name in kept) * shares[name] / sum(map(shares.__getitem__, kept))
+            for name in parts
+        },
         thresholds={
             name: tuple(task.thresholds(task.scores(parts[name][:, None]), checks, False).tolist())
             for name in weights

@@ -4,9 +4,8 @@ from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Folds
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.stage import fit_inc
-from asc_kedro.mil.learner import MilLearner
 from asc_kedro.mil.settings import MilSettings
-from asc_kedro.mil.stage import fit_mil
+from asc_kedro.mil.stage import fit_mil, main_network
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.model.stage import fit_final
 from asc_kedro.runtime.runner import Runtime
@@ -16,14 +15,12 @@ from asc_kedro.scoring.records import Fits
 
 def fit_ablation(folds: Folds, bags: Bags, settings: MilSettings, runtime: Runtime) -> Fits:
     """Train without augmentation, and with each operation alone, at full magnitude on half the steps."""
-    learners = [MilLearner("no augmentation", settings)]
-    learners += [MilLearner(name, settings, only=name) for name in bags.operations]
-    seeded = [(learner, settings.seeds) for learner in learners]
-    work = [(fold, seeded) for fold in folds.folds if fold.test]
-    return Fits(
-        fits=fit_all(
-            work, bags, settings, runtime, "Training with one operation", settings.standardise
-        )
+    network = main_network(settings)
+    methods = [network.within("no augmentation", {})]
+    methods += [network.within(name, {}, only=name) for name in bags.operations]
+    work = [(fold, methods) for fold in folds.folds if fold.test]
+    return fit_all(
+        work, bags, settings, runtime, "Training with one operation", settings.standardise
     )
 
 

@@ -1,33 +1,30 @@
-"""A saved model, loaded: it scores a slide's embeddings by the classifiers that the study used."""
+"""A saved model, loaded: it scores a slide's embeddings by the predictors that the study used."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.cohort.covariates import Covariates
 from asc_kedro.encoders.records import Encoder
-from asc_kedro.fewshot.learner import RetrievalLearner
-from asc_kedro.mil.learner import MilLearner
-from asc_kedro.mil.mean_pool import MeanPoolLearner
+from asc_kedro.methods.predictor import Predictor
+from asc_kedro.methods.registry import METHODS, method_class, source_digest
+from asc_kedro.model.ensemble import Ensemble
 from asc_kedro.model.novelty import Reference, mean_embedding
 from asc_kedro.model.opening import read_card, store_copies
 from asc_kedro.model.records import ENCODER, REFERENCE, Part
-from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
+from asc_kedro.runtime.arrays import Floats, Integers, read_arrays, write_arrays
 from asc_kedro.runtime.digests import digest
+from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.memory import halvings
 from asc_kedro.runtime.runner import Runtime
-from asc_kedro.scoring.learner import Classifier, Learner
 from asc_kedro.slides.formats import SlideError
 from asc_kedro.slides.records import Import
 from asc_kedro.space.projection import Projection
 from asc_kedro.stats.calibration import sigmoid
 
-LEARNERS: dict[str, type[Learner]] = {"mean_pool": MeanPoolLearner, "retrieval": RetrievalLearner}
 LOADED_SIZE = 6
 """While it loads and scores, a part takes up to so many times the size of its files."""
 
@@ -36,7 +33,7 @@ LOADED_SIZE = 6
 class Scores:
     """Shapes: slide (outputs,), calibrated; tiles (tiles, outputs), on the same scale.
 
-    `parts` holds the uncalibrated score of each classifier on the model's card, (parts, outputs),
+    `parts` holds the uncalibrated score of each part on the model's card, (parts, outputs),
     and `halves` that of each of its halves.
     """
 
@@ -64,14 +61,21 @@ class Scores:
 class Model:
     """Works from a copy in the store, which workers can see, and no later study replaces.
 
-    Classifiers load at first use, so a model is cheap to send to workers.
+    Its parts load at first use, so a model is cheap to send to workers.
     """
 
-    def __init__(self, folder: Path, runtime: Runtime) -> None:
+    def __init__(self, folder: Path, runtime: Runtime, trust_code: bool = False) -> None:
         self.folder, self.card, self._runtime = folder, read_card(folder), runtime
-        self.identity = digest(self.card)
+        if (needed := {part.kind for part in self.card.parts} - set(METHODS)) and not trust_code:
+            raise UserError(
+                f"The model in {folder} needs the class {', '.join(sorted(needed))}, and importing "
+                "that runs its module's code. If you trust it, set predict.trust_code=true or, "
+                "from Python, trust_code=True."
+            )
+        sources = {kind: source_digest(kind) for kind in needed}
+        self.identity = digest([self.card, sources])
         self._copies = store_copies(folder, self.card, runtime.artifacts)
-        self._held: dict[Part, Classifier] = {}
+        self._held: dict[Part, Predictor] = {}
         self._halvings = 0
         self.means = means = read_arrays(self._copies[""].folder / REFERENCE)["means"]
         self._width, self._reference = means.shape[1], Reference(means)
@@ -85,24 +89,21 @@ class Model:
             model=self.card.encoder, method="frozen", entry=entry, augment=OperationSettings()
         )
 
-    def score(self, features: Floats, covariates: Covariates | None = None) -> Scores:
-        """Score one slide from its embeddings, (tiles, width)."""
-        slide, tiles, parts = defaultdict(list), defaultdict(list), []
-        bag = torch.from_numpy(features).to(self._runtime.hardware.name)
-        spaces = {None: bag} | {name: project(bag) for name, project in self._projections.items()}
-        for part in self.card.parts:
-            logits = self._classifier(part)(spaces[part.projection])
-            heads = logits.slide.cpu().numpy()
-            parts.append(self.card.task.scores(heads[None])[0])
-            slide[part.method].append(heads.mean(0))
-            tiles[part.method].append(logits.tiles.cpu().numpy())
-        blended = self.card.score(slide, covariates or {})
+    def score(
+        self, features: Floats, covariates: Covariates | None = None, coords: Integers | None = None
+    ) -> Scores:
+        """Score one slide from its embeddings, (tiles, width), and their positions, (tiles, 2)."""
+        ensemble = Ensemble(
+            self.card.parts, self._predictor, self._projections, self._runtime.hardware
+        )
+        logits = ensemble(features, coords)
+        blended = self.card.score(logits.slide, covariates or {})
         return Scores(
             slide=blended[0],
             halves=blended[1:],
-            tiles=sigmoid(self.card.blend(tiles)),
+            tiles=sigmoid(self.card.blend(logits.tiles)),
             novelty=self._reference.novelty(mean_embedding(features)),
-            parts=np.array(parts),
+            parts=np.array([self.card.task.scores(heads[None])[0] for heads in logits.heads]),
         )
 
     def check_features(self, features: Floats, recorded: Import) -> None:
@@ -128,16 +129,16 @@ class Model:
         device = self._runtime.hardware.name
         return {name: Projection.load(self._copies[name].folder, device) for name in names}
 
-    def _classifier(self, part: Part) -> Classifier:
+    def _predictor(self, part: Part) -> Predictor:
         """Keep a part loaded only if that leaves room for the next. Galleries can outgrow memory."""
         if self._halvings != halvings():
             self._held, self._halvings = {}, halvings()
         if part in self._held:
             return self._held[part]
         folder, device = self._copies[part.folder].folder, self._runtime.hardware
-        classifier = LEARNERS.get(part.kind, MilLearner).load(folder, device)
+        predictor = method_class(part.kind).load(part.kind, folder, device)
         if device.free_memory() > LOADED_SIZE * sum(
             file.stat().st_size for file in folder.iterdir()
         ):
-            self._held[part] = classifier
-        return classifier
+            self._held[part] = predictor
+        return predictor

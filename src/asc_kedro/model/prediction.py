@@ -122,7 +122,7 @@ def _scoring(model: Model, bag: Bag, imported: Imported | None, covariates: Cova
         features = bag.features()
         if imported:
             model.check_features(features, imported.facts)
-        model.score(features, covariates).write(folder / SCORES)
+        model.score(features, covariates, bag.coords()).write(folder / SCORES)
 
     inputs = {
         "model": model.identity,

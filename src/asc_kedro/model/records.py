@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from pydantic import field_validator
 
 from asc_kedro.cohort.covariates import Coding, Covariates
 from asc_kedro.cohort.records import Task
@@ -16,13 +17,23 @@ BLEND, CARD, REFERENCE, ENCODER = "blend.json", "model.json", "reference.safeten
 
 
 class Part(Record):
-    """One fitted classifier, in `folder` within the model's."""
+    """One predictor, in `folder` within the model's."""
 
     method: str
     kind: str
     folder: str
     projection: str | None = None
     """The folder of the projection that a bag goes through first."""
+
+    @classmethod
+    def of(cls, method: str, kind: str, seed: int, projection: str | None) -> "Part":
+        return cls(method=method, kind=kind, folder=f"parts/{method}-{seed}", projection=projection)
+
+    @field_validator("kind")
+    @classmethod
+    def _migrate(cls, kind: str) -> str:
+        """Format 1 calls INC's parts `retrieval`."""
+        return "inc" if kind == "retrieval" else kind
 
 
 class Half(Record):

@@ -15,7 +15,7 @@ from asc_kedro.encoders.saved import seen_by
 from asc_kedro.model.blend import Blend
 from asc_kedro.model.novelty import mean_embedding
 from asc_kedro.model.records import BLEND, CARD, ENCODER, REFERENCE, ModelCard, Part
-from asc_kedro.model.stage import halves_of, parts_of
+from asc_kedro.model.stage import halves_of
 from asc_kedro.runtime.arrays import write_arrays
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.runner import Runtime
@@ -41,18 +41,13 @@ def model_files(
     fold = folds.shipped
     (final,) = (fit for fit in finals.fits if (fit.method, fit.fold) == (FINAL, fold.name))
     blend, encoder = Blend.read(final.model.folder / BLEND), encoders.folds.get(fold.name)
-    kept = [
-        fit for name, own in parts_of(fits, fold).items() if name in blend.weights for fit in own
-    ]
+    kept = [fit for fit in fits.fits if fit.fold == fold.name and fit.method in blend.weights]
     projections = {
         fit.projection: f"projections/{fit.projection.digest[:8]}" for fit in kept if fit.projection
     }
     parts = [
-        Part(
-            method=fit.method,
-            kind=fit.kind,
-            folder=f"parts/{fit.method}-{fit.seed}",
-            projection=projections[fit.projection] if fit.projection else None,
+        Part.of(
+            fit.method, fit.kind, fit.seed, projections[fit.projection] if fit.projection else None
         )
         for fit in kept
     ]

@@ -12,12 +12,13 @@ from asc_kedro.model.blend import Blend, fit_blend
 from asc_kedro.model.clinical import check_logits
 from asc_kedro.model.records import BLEND, Half
 from asc_kedro.model.settings import FinalSettings
-from asc_kedro.model.shares import shares_of
 from asc_kedro.runtime.arrays import Floats, read_arrays, write_arrays
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Job
 from asc_kedro.scoring.records import CLINICAL, FINAL, LOGITS, SLIDES, Fit, Fits
 from asc_kedro.stats.thresholds import sensitivity_threshold
+
+REVISION = 1
 
 
 def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtime) -> Fits:
@@ -25,26 +26,30 @@ def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtim
     settings.check(folds.shipped.task)
     finals = []
     for fold in folds.folds:
-        parts = parts_of(fits, fold)
+        parts = parts_of(fits, fold, settings)
         halves = {CLINICAL: ({}, fold), SLIDES: (parts, fold.without_covariates())}
         blends = (halves if fold.covariates else {}) | {FINAL: (parts, fold)}
-        for method, blended in blends.items():
-            entry = runtime.artifacts.fetch(_blending(*blended))
+        for method, (blended, known) in blends.items():
+            entry = runtime.artifacts.fetch(_blending(blended, known, settings))
             fit = Fit(
                 method=method, fold=fold.name, seed=0, kind="blend", model=entry, scores=entry
             )
-            thresholds = final_thresholds(fit, fold, settings)
+            thresholds = final_thresholds(fit.logits()[0], fold, settings)
             finals.append(fit.model_copy(update={"thresholds": thresholds}))
     return Fits(fits=tuple(finals))
 
 
-def parts_of(fits: Fits, fold: Fold) -> dict[str, list[Fit]]:
-    """Gather the seeds of the plain and the searched MIL, of `mean_pool` and of `inc`."""
-    parts = defaultdict(list)
+def parts_of(fits: Fits, fold: Fold, settings: FinalSettings) -> dict[str, list[Fit]]:
+    """Gather the seeds of each method that is blended, with the share that it has there."""
+    seeds = defaultdict(list)
     for fit in fits.fits:
-        if fit.fold == fold.name and fit.method in (fit.kind, f"{fit.kind}+search", "inc"):
-            parts[fit.method].append(fit)
-    return dict(parts)
+        if fit.fold == fold.name:
+            seeds[fit.method].append(fit)
+    shares = settings.shares({name: fitted[0].share for name, fitted in seeds.items()})
+    return {
+        name: [fit.model_copy(update={"share": share}) for fit in seeds[name]]
+        for name, share in shares.items()
+    }
 
 
 def halves_of(finals: Fits, fold: Fold) -> dict[str, Half]:
@@ -57,16 +62,16 @@ def halves_of(finals: Fits, fold: Fold) -> dict[str, Half]:
     }
 
 
-def _blending(parts: dict[str, list[Fit]], fold: Fold) -> Job:
+def _blending(parts: dict[str, list[Fit]], fold: Fold, settings: FinalSettings) -> Job:
     inputs = {
-        "parts": {name: [fit.scores.digest for fit in seeds] for name, seeds in parts.items()},
-        "shares": shares_of(parts, fold),
+        "parts": {name: [(fit.scores.digest, fit.share) for fit in parts[name]] for name in parts},
+        "methods": settings.methods,
         "fold": fold.model_dump(exclude={"name", "annotations"}),
     }
-    return Job("scores", 3, inputs, partial(_blend, parts, fold))
+    return Job("blends", REVISION, inputs, partial(_blend, parts, fold, bool(settings.methods)))
 
 
-def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
+def _blend(parts: dict[str, list[Fit]], fold: Fold, keep_all: bool, folder: Path) -> None:
     arrays = {
         name: [read_arrays(fit.scores.folder / LOGITS) for fit in seeds]
         for name, seeds in parts.items()
@@ -79,7 +84,9 @@ def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
         return np.asarray(logits.mean(1))
 
     checks = of("check", over_heads)
-    blend = fit_blend(checks, shares_of(parts, fold), fold)
+    blend = fit_blend(
+        checks, {name: seeds[0].share for name, seeds in parts.items()}, fold, keep_all
+    )
     check = (blend(checks) + check_logits(fold)).astype(np.float32)
     unseen = blend(of("unseen", over_heads), [fold.covariates.get(s, {}) for s in fold.unseen])
     blended = {"check": check[:, None], "unseen": unseen[:, None]}
@@ -89,8 +96,9 @@ def _blend(parts: dict[str, list[Fit]], fold: Fold, folder: Path) -> None:
     blend.write(folder / BLEND)
 
 
-def final_thresholds(fit: Fit, fold: Fold, settings: FinalSettings) -> tuple[float, ...]:
-    checks, scores = fold.checks(), fold.task.scores(fit.logits()[0])
+def final_thresholds(logits: Floats, fold: Fold, settings: FinalSettings) -> tuple[float, ...]:
+    """Shapes: logits (the fold's check slides, 1, outputs)."""
+    checks, scores = fold.checks(), fold.task.scores(logits)
     if not settings.sensitivity:
         return tuple(fold.task.thresholds(scores, checks, calibrated=True).tolist())
     outputs = zip(checks.targets.T > 0, scores.T, strict=True)

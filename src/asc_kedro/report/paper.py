@@ -11,8 +11,6 @@ from asc_kedro.augment.settings import PUBLISHED
 from asc_kedro.cohort.records import Fold
 from asc_kedro.model.blend import Blend
 from asc_kedro.model.records import BLEND
-from asc_kedro.model.shares import shares_of
-from asc_kedro.model.stage import parts_of
 from asc_kedro.report.findings import Findings
 from asc_kedro.report.method_words import words_of
 from asc_kedro.report.performance import Performance
@@ -166,7 +164,7 @@ def _reduction(findings: Findings) -> str:
 
 
 def _methods(findings: Findings) -> str:
-    cohort, parts = findings.cohort, parts_of(findings.fits, findings.folds.shipped)
+    cohort, parts = findings.cohort, blend_shares(findings, findings.folds.shipped)
     names = (f"{words_of(method, cohort.task).in_paper} [{method}]" for method in parts)
     return f"Slides were scored by {_series(names)}."
 
@@ -211,10 +209,7 @@ def _search(findings: Findings) -> str:
 def blend_shares(findings: Findings, fold: Fold) -> dict[str, float]:
     """Give each part's share of a fold's final model. A part that was dropped has 0."""
     (final,) = (fit for fit in findings.fits.fits if (fit.method, fit.fold) == (FINAL, fold.name))
-    parts, kept = parts_of(findings.fits, fold), Blend.read(final.model.folder / BLEND).weights
-    shares = shares_of(parts, fold)
-    total = sum(shares[name] for name in kept)
-    return {name: shares[name] / total if name in kept else 0 for name in parts}
+    return Blend.read(final.model.folder / BLEND).shares
 
 
 def _blend(findings: Findings) -> str:

@@ -1,11 +1,8 @@
 """The device that tensors live on, and the precision of products there."""
 
-import ctypes
-import os
 import platform
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import torch
 
@@ -13,6 +10,7 @@ from asc_kedro.runtime.cores import cores
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.gpus import check_gpu
 from asc_kedro.runtime.memory import free_memory, share
+from asc_kedro.runtime.process import is_claimed
 
 FAST_FP16_FROM = (7, 0)
 """Some GPUs before the V100 are many times slower in fp16 than in fp32."""
@@ -66,7 +64,8 @@ class Device:
 @cache
 def choose_device(name: str = "auto", precision: str = "auto") -> Device:
     """Prefer a GPU, and 16-bit products where the hardware has them."""
-    torch.set_num_threads(min(torch.get_num_threads(), cores()))
+    if is_claimed():
+        torch.set_num_threads(min(torch.get_num_threads(), cores()))
     if name in ("auto", "cuda"):
         check_gpu()
     if name == "auto":
@@ -75,10 +74,6 @@ def choose_device(name: str = "auto", precision: str = "auto") -> Device:
         raise UserError(
             f"PyTorch finds no GPU on {platform.node()}. To do without, set runtime.device=cpu."
         )
-    if name == "cpu":
-        _keep_freed_memory()
-        # oneDNN compiles a kernel for each padded size and layer, and by default keeps too few.
-        os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
     if precision == "auto":
         precision = _native_precision(name)
     return Device(
@@ -101,22 +96,3 @@ def _native_precision(name: str) -> str:
     if torch.cuda.is_bf16_supported(including_emulation=False):
         return "bf16"
     return "fp16" if torch.cuda.get_device_capability() >= FAST_FP16_FROM else "fp32"
-
-
-def _keep_freed_memory() -> None:
-    """Stop glibc returning each freed tensor to the kernel: faulting it back in costs a third."""
-    if _glibc():
-        trim_threshold, mmap_threshold = -1, -3
-        _glibc().mallopt(trim_threshold, 256 * 2**20)
-        _glibc().mallopt(mmap_threshold, 32 * 2**20)
-
-
-def release_freed_memory() -> None:
-    """Hand the heap's holes back. Between bags that are kept, they would outgrow the bags."""
-    if _glibc():
-        _glibc().malloc_trim(0)
-
-
-@cache
-def _glibc() -> Any:
-    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None

@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import NamedTuple
 
 from rich.console import Console
@@ -105,12 +105,23 @@ def duration(seconds: float) -> str:
 @contextmanager
 def quiet_bars() -> Iterator[None]:
     """Show no bars for work that is only a trial."""
-    task, _bars.disable = _bars.add_task("", visible=False), True
+    task, before, _bars.disable = _bars.add_task("", visible=False), _bars.disable, True
     try:
         yield
     finally:
-        _bars.disable = False
+        _bars.disable = before
         _bars.remove_task(task)
+
+
+@contextmanager
+def silence(wanted: bool = True) -> Iterator[None]:
+    """Show neither bars nor messages."""
+    before, console.quiet = console.quiet, console.quiet or wanted
+    try:
+        with quiet_bars() if wanted else nullcontext():
+            yield
+    finally:
+        console.quiet = before
 
 
 def aligned(rows: list[list[str]]) -> list[str]:

@@ -28,13 +28,18 @@ _uses: ContextVar[dict[str, str] | None] = ContextVar("uses", default=None)
 
 
 class Entry(Record):
-    """A stored result: its folder, and the hash of what the folder holds."""
+    """A stored result, or a folder directly within one, and the hash of what the folder holds."""
 
     folder: StoredPath
     digest: str
 
     def checksums(self) -> dict[str, str]:
-        return _checksums(_inventory(self.folder))
+        if (self.folder / INVENTORY).exists():
+            return _checksums(_inventory(self.folder))
+        return _within(_checksums(_inventory(self.folder.parent)), self.folder.name)
+
+    def within(self, name: str) -> "Entry":
+        return Entry(folder=self.folder / name, digest=digest(_within(self.checksums(), name)))
 
 
 @dataclass(frozen=True)
@@ -173,7 +178,8 @@ def _fill(work: Path, job: Job) -> None:
         raise UserError(f"{work} was deleted while it was being written. Run again.")
     for leftover in [*work.glob(".*"), work / INVENTORY]:
         leftover.unlink(missing_ok=True)
-    files = {file.name: _facts(file) for file in sorted(work.iterdir())}
+    written = filter(Path.is_file, sorted(work.rglob("*")))
+    files = {file.relative_to(work).as_posix(): _facts(file) for file in written}
     (work / INVENTORY).write_text(json.dumps({"format": FORMAT, "files": files, "uses": uses}))
 
 
@@ -183,6 +189,11 @@ def _inventory(folder: Path) -> Any:
 
 def _checksums(inventory: Any) -> dict[str, str]:
     return {name: facts["sha256"] for name, facts in inventory["files"].items()}
+
+
+def _within(checksums: dict[str, str], folder: str) -> dict[str, str]:
+    inside = [name for name in checksums if name.startswith(f"{folder}/")]
+    return {name.removeprefix(f"{folder}/"): checksums[name] for name in inside}
 
 
 def _facts(file: Path) -> dict[str, object]:

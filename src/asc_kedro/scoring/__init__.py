@@ -1,1 +1,1 @@
-"""What all methods share: how a classifier scores a slide, and how its fits are stored."""
+"""Fitting methods through the store, and the fits that it holds."""

@@ -1,98 +1,139 @@
-"""Fitting methods on folds and scoring their slides, through the store."""
+"""Fitting methods on folds and scoring their slides, through the store.
+
+A fit is one job, and scoring the fold's unseen slides by it another. Neither fetches any other
+job, so each recipe holds all that decides its result.
+"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from asc_kedro.bags.records import Bags, BagSize
 from asc_kedro.cohort.records import Fold
-from asc_kedro.runtime.arrays import Floats, write_arrays
-from asc_kedro.runtime.digests import digest
+from asc_kedro.methods.method import Method, Seeds
+from asc_kedro.methods.registry import source_digest
+from asc_kedro.runtime.arrays import read_arrays, write_arrays
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.runtime.workers.load import Load
-from asc_kedro.scoring.learner import Learner, Seeds, fold_identity
-from asc_kedro.scoring.records import LOGITS, MODEL, Fit
-from asc_kedro.space.fold_bags import FoldBags
+from asc_kedro.scoring.records import LOGITS, Fit, Fits
 from asc_kedro.space.settings import Reduction
-from asc_kedro.space.stage import reduce_folds
+from asc_kedro.space.stage import StoredFold, learn_spaces
 
-Seeded = tuple[Learner, int]
-"""A learner, and how many seeds it is fitted from."""
+FIT_REVISION, SCORE_REVISION = 2, 3
+CHECKS = "checks.safetensors"
+
+
+class Work(NamedTuple):
+    """Seeds of one method that are fitted at once."""
+
+    stored: StoredFold
+    method: Method
+    seeds: Seeds
 
 
 def fit_all(
-    work: Sequence[tuple[Fold, Sequence[Seeded]]],
+    wanted: Sequence[tuple[Fold, Sequence[Method]]],
     bags: Bags,
     reduction: Reduction,
     runtime: Runtime,
     description: str,
     standardise: bool = True,
-) -> tuple[Fit, ...]:
-    """Run each fold's learners with their seeds. One fold at a time is in memory."""
-    reduced = reduce_folds([fold for fold, _ in work], bags, reduction, runtime)
-    planned = [(fold, _groups(learners, bags.size(fold))) for fold, learners in work]
-    load = Load.together([fitting_cost(fold, own, bags.size(fold)) for fold, own in work])
+) -> Fits:
+    """Fit each fold's methods, but for those that cannot serve it. One fold at a time is in memory."""
+    notes = [method.obstacle(fold) for fold, methods in wanted for method in methods]
+    able = [(fold, [m for m in methods if not m.obstacle(fold)]) for fold, methods in wanted]
+    able = [(fold, methods) for fold, methods in able if methods]
+    spaces = learn_spaces([fold for fold, _ in able], bags, reduction, runtime, standardise)
 
-    def jobs() -> Iterator[Job]:
-        for fold, groups in planned:
-            data = FoldBags(fold, bags, runtime, standardise, reduced[fold.name])
-            slides = digest([fold_identity(data), data.identity(fold.unseen, labelled=False)])
-            for learner, seeds in groups:
-                inputs = {**learner.recipe(data), "kind": learner.kind, "fold": slides}
-                inputs["seeds"] = seeds
-                yield Job("fits", 1, inputs, partial(_fit, learner, data, seeds, digest(inputs)))
+    def work() -> Iterator[Work]:
+        for stored, (fold, methods) in zip(map(replace, spaces), able, strict=True):
+            for method in methods:
+                yield from (Work(stored, method, s) for s in method.seed_groups(bags.size(fold)))
 
-    entries = iter(runtime.under(load).fetch_all(jobs(), description))
-    root, fits = runtime.artifacts.root, []
-    for fold, learner, seeds in ((fold, *group) for fold, groups in planned for group in groups):
-        folder = next(entries).folder
-        for seed in seeds:
-            scores = Entry.read(folder / f"{seed}.json", root)
-            fit = Fit(
-                method=learner.method,
-                fold=fold.name,
-                seed=seed,
-                kind=learner.kind,
-                model=Entry.read(scores.folder / MODEL, root),
-                projection=None if learner.pool else reduced[fold.name].projection,
-                scores=scores,
-                parameters=learner.parameters,
-            )
-            fits.append(fit)
-    return tuple(fits)
+    executor = runtime.under(Load.together([fitting_cost(*at, bags.size(at[0])) for at in able]))
+    models = executor.fetch_all(map(_fitting, work()), description)
+    scores = executor.fetch_all(map(_scoring, work(), models), "Scoring slides")
+    fits = [fit for group in map(_records, work(), models, scores) for fit in group]
+    return Fits(fits=tuple(fits), notes=tuple(dict.fromkeys(filter(None, notes))))
 
 
-def fitting_cost(fold: Fold, learners: Sequence[Seeded], size: BagSize) -> Load:
-    return Load.together([own.cost(fold, size, seeds) for own, seeds in _groups(learners, size)])
+def fitting_cost(fold: Fold, methods: Sequence[Method], size: BagSize) -> Load:
+    able = [method for method in methods if not method.obstacle(fold)]
+    return Load.together([m.cost(fold, size, seeds) for m in able for seeds in m.seed_groups(size)])
 
 
-def _groups(learners: Sequence[Seeded], size: BagSize) -> list[tuple[Learner, Seeds]]:
+def fit_recipe(stored: StoredFold, method: Method) -> dict[str, object]:
+    """List all that decides a fit, but for its seeds."""
+    return {
+        "method": [method.kind, method.revision, source_digest(method.kind), method.recipe()],
+        "fold": stored.training_identity(),
+        "views": method.uses_views and stored.views_identity(),
+        "annotations": method.uses_annotations and stored.annotations_identity(),
+        "precision": stored.runtime.hardware.precision,
+    }
+
+
+def _fitting(work: Work) -> Job:
+    inputs = fit_recipe(work.stored, work.method) | {"seeds": work.seeds}
+    return Job("models", FIT_REVISION, inputs, partial(_fit, work))
+
+
+def _fit(work: Work, folder: Path) -> None:
+    checks = {}
+    for seed, fitted in zip(work.seeds, work.method.fit(work.stored.data, work.seeds), strict=True):
+        (folder / str(seed)).mkdir()
+        fitted.predictor.save(folder / str(seed))
+        checks[str(seed)] = fitted.check
+    write_arrays(folder / CHECKS, checks)
+
+
+def _scoring(work: Work, models: Entry) -> Job:
+    stored, projection = work.stored, work.stored.projection
+    inputs = {
+        "models": [models.folder.name, models.digest, projection and projection.digest],
+        "slides": stored.contents(stored.fold.unseen),
+        "spans": [stored.bags[slide].summary.span for slide in stored.fold.unseen],
+    }
+    return Job("scores", SCORE_REVISION, inputs, partial(_score, work, models))
+
+
+def _score(work: Work, models: Entry, folder: Path) -> None:
+    """Score by what was saved, so that a model which is handed out scores as its study did."""
+    data, method, unseen = work.stored.data, work.method, work.stored.fold.unseen
+    for seed, check in read_arrays(models.folder / CHECKS).items():
+        predictor = method.load(method.kind, models.folder / seed, data.device)
+        arrays = {"check": check, "unseen": np.zeros((len(unseen), *check.shape[1:]), np.float32)}
+        for index, slide in enumerate(unseen):
+            bag = data.bags[slide].summary
+            features = (method.tile_features if bag.span else method.features)(data, slide)
+            logits = predictor(features, data.places(slide))
+            arrays["unseen"][index] = logits.slide.cpu().numpy()
+            if bag.span:
+                arrays[f"tiles.{index}"] = logits.tiles.expand(bag.count, -1).cpu().numpy()
+        (folder / seed).mkdir()
+        write_arrays(folder / seed / LOGITS, arrays)
+
+
+def _records(work: Work, models: Entry, scores: Entry) -> list[Fit]:
+    (stored, method, seeds), fold = work, work.stored.fold
     return [
-        (learner, seeds)
-        for learner, count in learners
-        for seeds in learner.together(tuple(range(count)), size)
+        Fit(
+            method=method.name,
+            fold=fold.name,
+            seed=seed,
+            kind=method.kind,
+            model=models.within(str(seed)),
+            projection=None if method.pool else stored.projection,
+            scores=scores.within(str(seed)),
+            share=method.share(fold),
+            phrase=method.phrase,
+            sentence=method.sentence(fold),
+            parameters=method.parameters,
+        )
+        for seed in seeds
     ]
-
-
-def _fit(learner: Learner, data: FoldBags, seeds: Seeds, recipe: str, folder: Path) -> None:
-    store = data.runtime.artifacts
-    for seed, (model, check) in zip(seeds, learner.learn(data, seeds), strict=True):
-        inputs = {"fit": recipe, "seed": seed, "model": [model.folder.name, model.digest]}
-        scores = store.fetch(Job("scores", 2, inputs, partial(_score, learner, data, model, check)))
-        scores.write(folder / f"{seed}.json", store.root)
-
-
-def _score(learner: Learner, data: FoldBags, model: Entry, check: Floats, folder: Path) -> None:
-    classifier, unseen = learner.load(model.folder, data.device), data.fold.unseen
-    arrays = {"check": check, "unseen": np.zeros((len(unseen), *check.shape[1:]), np.float32)}
-    for index, slide in enumerate(unseen):
-        bag = data.bags[slide].summary
-        logits = classifier((learner.tile_features if bag.span else learner.features)(data, slide))
-        arrays["unseen"][index] = logits.slide.cpu().numpy()
-        if bag.span:
-            arrays[f"tiles.{index}"] = logits.tiles.expand(bag.count, -1).cpu().numpy()
-    write_arrays(folder / LOGITS, arrays)
-    model.write(folder / MODEL, data.runtime.artifacts.root)

@@ -9,7 +9,7 @@ from asc_kedro.runtime.store import Entry
 FINAL = "final"
 CLINICAL, SLIDES = "clinical", "slides"
 """With covariates: a model of them alone, and the final model without them."""
-LOGITS, MODEL = "logits.safetensors", "model.json"
+LOGITS = "logits.safetensors"
 
 
 class Fit(Record):
@@ -19,11 +19,17 @@ class Fit(Record):
     fold: str
     seed: int
     kind: str
-    """Which classifier reads `model`."""
+    """The method that loads `model`, as the registry names it."""
     model: Entry
     projection: Entry | None = None
     """What a bag goes through before `model` scores it."""
     scores: Entry
+    share: float = 0
+    """Of the default blend."""
+    phrase: str = ""
+    """What the method is, in plain words."""
+    sentence: str = ""
+    """What was done, for a paper. A method that only serves for comparison has none."""
     parameters: dict[str, float | str] = {}  # noqa: RUF012
     thresholds: tuple[float, ...] | None = None
     """Only a calibrated fit has its own."""

@@ -6,12 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from asc_kedro.bags.interpolation import Augmentation
-from asc_kedro.mil.learner import fit_members
-from asc_kedro.mil.settings import Training
+from asc_kedro.methods.checks import part_masks
+from asc_kedro.mil.method import Mil
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.progress import progress, quiet
-from asc_kedro.scoring.checks import part_masks
-from asc_kedro.scoring.learner import slide_logits
 from asc_kedro.search.records import Search, Trial
 from asc_kedro.search.settings import SearchSettings
 from asc_kedro.space.fold_bags import FoldBags
@@ -54,7 +52,7 @@ def search(
 
 
 def validation_loss(
-    data: FoldBags, training: Training, settings: SearchSettings, bounds: Floats
+    data: FoldBags, network: Mil, settings: SearchSettings, bounds: Floats
 ) -> Floats:
     """Train on each pair's fitting slides, and take each member's loss on the check slides, by part.
 
@@ -62,7 +60,7 @@ def validation_loss(
     """
     augmentation, logits = Augmentation(settings.reach * bounds, drift=settings.drift), []
     for pair in data.fold.pairs:
-        members = fit_members(data, pair.fit, augmentation, (FIRST_SEED + settings.seed,), training)
-        logits += [slide_logits(members, data.features(slide)) for slide in pair.check]
+        members = network.fit_members(data, pair.fit, augmentation, (FIRST_SEED + settings.seed,))
+        logits += [network.slide_logits(members, data, slide) for slide in pair.check]
     losses = data.fold.task.losses(np.stack(logits), data.fold.targets_of(data.fold.check))
     return np.stack([losses[part].sum(0) / len(losses) for part in part_masks(data.fold)], 1)

@@ -1,44 +1,37 @@
-"""One fold's bags in its space, held on the device as far as they fit and read from disk beyond that."""
+"""One fold's bags in its space, held on the device as far as they fit and read again beyond that."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from statistics import fmean
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from asc_kedro.bags.arrays import ArrayBag
 from asc_kedro.bags.hdf5 import read_datasets
 from asc_kedro.bags.padding import cached_rows, padded
-from asc_kedro.bags.records import Bag, Bags
+from asc_kedro.bags.records import Bag, BagSize
 from asc_kedro.cohort.records import Fold
-from asc_kedro.runtime.arrays import Integers, read_arrays
-from asc_kedro.runtime.device import Device, release_freed_memory
+from asc_kedro.runtime.arrays import Integers
+from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.memory import halvings
-from asc_kedro.runtime.runner import Runtime
-from asc_kedro.runtime.store import Entry, Job
+from asc_kedro.runtime.process import release_freed_memory
 from asc_kedro.space.mining import Chosen
-from asc_kedro.space.projection import LARGEST_HALF, Projection
+from asc_kedro.space.places import Places
+from asc_kedro.space.projection import LARGEST_HALF
+from asc_kedro.space.space import Space
 from asc_kedro.space.standardiser import Standardiser
-from asc_kedro.space.views import ViewMap
 
 MEMORY_SHARE = 0.5
 LARGE_BYTES = 2**22
-VIEW_REVISION = 1
-NARROWED, CHOSEN = "bags.h5", "rows.safetensors"
-MOST_VIEWED = 8192
-"""A view map is fitted on about so many tiles at most."""
 
 Pool = Literal["mean", "max"]
-
-
-class Reduced(NamedTuple):
-    """A fold's stored projection, its projected bags, and its chosen tiles. Small bags need none."""
-
-    projection: Entry | None = None
-    narrowed: Entry | None = None
-    chosen: Entry | None = None
+Slides = tuple[str, ...]
+Value = TypeVar("Value")
 
 
 def pooled(features: Tensor, pool: Pool) -> Tensor:
@@ -49,48 +42,38 @@ def pooled(features: Tensor, pool: Pool) -> Tensor:
     return features.amax(0, keepdim=True).float()
 
 
+@dataclass
 class FoldBags:
-    """Loads lazily, so that it costs nothing when a fold's work is already stored."""
+    """All that a method is fitted on. `bags` are by slide, and may lie on disk or in memory.
 
-    def __init__(
-        self,
-        fold: Fold,
-        bags: Bags,
-        runtime: Runtime,
-        standardise: bool = True,
-        reduced: Reduced = Reduced(),  # noqa: B008
-    ) -> None:
-        self._standardise, self.reduced = standardise, reduced
-        self.fold, self.operations, self.runtime = fold, bags.operations, runtime
-        self.bags: dict[str, Bag] = {slide: bags[fold.name][slide] for slide in fold.slides}
+    `narrowed` is a file of the bags already projected and pooled, by their place among the fold's slides.
+    """
+
+    fold: Fold
+    bags: Mapping[str, Bag | ArrayBag]
+    device: Device
+    operations: tuple[str, ...] = ()
+    standardise: bool = True
+    space: Space = field(default_factory=Space)
+    narrowed: Path | None = None
+
+    def __post_init__(self) -> None:
         self._held: dict[Hashable, Tensor] = {}
+        self._remembered: dict[Hashable, Any] = {}
         self._held_bytes, self._budget, self._halvings = 0, 0.0, -1
 
     @property
-    def device(self) -> Device:
-        return self.runtime.hardware
-
-    def identity(self, slides: Sequence[str], labelled: bool = True) -> list[object]:
-        """Describe slides for a recipe: their bags' content and, if asked, their targets."""
-        return [
-            (self.bags[slide].entry.digest, self.fold.targets[slide] if labelled else None)
-            for slide in slides
-        ]
-
-    @property
-    def space_identity(self) -> list[object]:
-        """Describe, for a recipe, the projection and the chosen tiles."""
-        return [entry and entry.digest for entry in (self.reduced.projection, self.reduced.chosen)]
-
-    @property
-    def views_identity(self) -> list[object]:
-        """Describe, for a recipe, the training slides' views, true and predicted."""
-        samples = [self.bags[slide].sample for slide in self.fold.train]
-        return [self.operations, [sample and sample.digest for sample in samples], VIEW_REVISION]
+    def size(self) -> BagSize:
+        summaries = [self.bags[slide].summary for slide in self.fold.train]
+        tiles = fmean(summary.count for summary in summaries)
+        return BagSize(tiles, summaries[0].width, len(self.operations))
 
     def embeddings(self, slide: str, operation: str | None = None) -> Tensor:
         """Read the slide's embeddings, or their true views, at full width: (tiles, width), in fp16."""
         return torch.from_numpy(self.bags[slide].features(operation)).to(self.device.name)
+
+    def project(self, embeddings: Tensor) -> Tensor:
+        return self.space.projection(embeddings) if self.space.projection else embeddings
 
     def features(self, slide: str) -> Tensor:
         """Return all of the slide's tiles, projected if the fold has a projection, in fp16."""
@@ -98,34 +81,40 @@ class FoldBags:
 
     def pooled(self, slide: str, pool: Pool) -> Tensor:
         """Return the slide's embeddings at full width, pooled to (1, width)."""
-        if self.reduced.narrowed:
+        if self.narrowed:
             return self._hold((slide, pool), partial(self._narrowed, slide, pool))
-        return self._hold((slide, pool), lambda: pooled(self.features(slide), pool))
+        whole = self.embeddings if self.space.projection else self.features
+        return self._hold((slide, pool), lambda: pooled(whole(slide), pool))
 
-    def chosen(self, slides: tuple[str, ...]) -> list[Chosen]:
+    def places(self, slide: str) -> Places | None:
+        def read() -> Places | None:
+            coords = self.bags[slide].coords()
+            return None if coords is None else Places(coords)
+
+        return self.remember(("places", slide), read)
+
+    def chosen(self, slides: Slides) -> list[Chosen]:
         """Give each slide's rows to learn from. They were chosen by these slides' labels alone."""
-        if not self.reduced.chosen:
+        if not (mined := self.space.mined):
             counts = [self.bags[slide].summary.count for slide in slides]
             return [Chosen(np.arange(count), np.ones(count)) for count in counts]
         names = [f"{self.fold.fitted.index(slides)}.{place}" for place in range(len(slides))]
-        return [
-            Chosen(self._mined[f"{name}.rows"], self._mined[f"{name}.weights"]) for name in names
-        ]
+        return [Chosen(mined[f"{name}.rows"], mined[f"{name}.weights"]) for name in names]
 
-    def scorers(self, slides: tuple[str, ...]) -> Tensor | None:
+    def scorers(self, slides: Slides) -> Tensor | None:
         """Give the linear scorers that chose these slides' tiles, (outputs, width), if any did."""
-        if not self.reduced.chosen:
+        if not self.space.mined:
             return None
-        scorers = self._mined[f"{self.fold.fitted.index(slides)}.scorers"]
+        scorers = self.space.mined[f"{self.fold.fitted.index(slides)}.scorers"]
         return torch.from_numpy(scorers).to(self.device.name)
 
-    def views(self, slides: tuple[str, ...]) -> Callable[[int, int], Tensor]:
+    def views(self, slides: Slides) -> Callable[[int, int], Tensor]:
         """Return what gives a view of a slide's chosen tiles, by the slide's place and the view's.
 
         That is standardised, padded and in 16 bits. View 0 is the original.
         """
         dtype = torch.bfloat16 if self.device.dtype == torch.bfloat16 else torch.float16
-        chosen = self.chosen(slides) if self.reduced.chosen else None
+        chosen = self.chosen(slides) if self.space.mined else None
         choice = self.fold.fitted.index(slides) if chosen else None
 
         def standardised(tiles: Tensor) -> Tensor:
@@ -142,77 +131,48 @@ class FoldBags:
     @cached_property
     def standardiser(self) -> Standardiser:
         """A projection has standardised already."""
-        if not self._standardise or self.reduced.projection:
+        if not self.standardise or self.space.projection:
             return Standardiser.identity(self.device.name)
         return Standardiser.fit(map(self._read, self.fold.train))
 
-    def view_map_job(self) -> Job | None:
-        """Describe the fit of the view map, unless the training slides have all their views."""
-        bags = [self.bags[slide] for slide in self.fold.train]
-        if not self.operations or not any(bag.sample for bag in bags):
-            return None
-        inputs = {
-            "slides": self.identity(self.fold.train, labelled=False),
-            "views": self.views_identity,
-            "projection": self.reduced.projection and self.reduced.projection.digest,
-        }
-        return Job("view_maps", VIEW_REVISION, inputs, self._fit_view_map)
-
-    @cached_property
-    def _mined(self) -> dict[str, Any]:
-        assert self.reduced.chosen
-        return read_arrays(self.reduced.chosen.folder / CHOSEN)
-
-    @cached_property
-    def _view_map(self) -> ViewMap:
-        job = self.view_map_job()
-        assert job
-        return ViewMap.load(self.runtime.artifacts.fetch(job).folder, self.device.name)
-
-    @cached_property
-    def _project(self) -> Callable[[Tensor], Tensor]:
-        entry = self.reduced.projection
-        return Projection.load(entry.folder, self.device.name) if entry else lambda tiles: tiles
-
-    def _fit_view_map(self, folder: Path) -> None:
-        originals, views, places = [], [], []
-        each = max(1, MOST_VIEWED // len(self.fold.train))
-        for place, slide in enumerate(self.fold.train):
-            rows = self.bags[slide].viewed_rows()
-            kept = slice(None, None, max(1, len(rows) // each))
-            originals.append(self._read(slide)[rows[kept]])
-            true = [self._project(self.embeddings(slide, name)[kept]) for name in self.operations]
-            views.append(torch.stack(true))
-            places.append(torch.full((len(originals[-1]),), place, device=self.device.name))
-        ViewMap.fit(
-            torch.cat(originals).float(), torch.cat(views, 1).float(), torch.cat(places)
-        ).save(folder)
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute something small once, for all the methods that are fitted on these bags."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        value: Value = self._remembered[key]
+        return value
 
     def _view(self, slide: str, view: int, rows: Integers | slice) -> Tensor:
         """Give the rows' true views where the bag has them, and else predicted ones."""
         bag = self.bags[slide]
         if view and not bag.sample:
-            return self._project(self.embeddings(slide, self.operations[view - 1])[rows])
-        originals = (self.features if self.reduced.chosen else self._read)(slide)[rows]
+            return self.project(self.embeddings(slide, self.operations[view - 1])[rows])
+        originals = (self.features if self.space.mined else self._read)(slide)[rows]
         if not view:
             return originals
-        tiles = self._view_map(originals.float(), view - 1)
+        assert self.space.view_map
+        tiles = self.space.view_map(originals.float(), view - 1)
         _, places, sampled = np.intersect1d(
             np.arange(bag.summary.count)[rows], bag.viewed_rows(), return_indices=True
         )
         if len(places):
             true = self.embeddings(slide, self.operations[view - 1])[sampled]
-            tiles[places] = self._project(true).float()
+            tiles[places] = self.project(true).float()
         return tiles
 
     def _read(self, slide: str) -> Tensor:
-        return self._narrowed(slide, "tiles") if self.reduced.narrowed else self.embeddings(slide)
+        if self.narrowed:
+            return self._narrowed(slide, "tiles")
+        return self.project(self.embeddings(slide))
 
     def _narrowed(self, slide: str, group: str) -> Tensor:
-        assert self.reduced.narrowed
-        name = f"{group}/{self.bags[slide].entry.digest}"
-        values = read_datasets(self.reduced.narrowed.folder / NARROWED, [name])[name]
-        return torch.from_numpy(values).to(self.device.name)
+        assert self.narrowed
+        name = f"{group}/{self._numbers[slide]}"
+        return torch.from_numpy(read_datasets(self.narrowed, [name])[name]).to(self.device.name)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {slide: number for number, slide in enumerate(self.fold.slides)}
 
     def _hold(self, key: Hashable, load: Callable[[], Tensor]) -> Tensor:
         if self._halvings != halvings():

@@ -10,7 +10,7 @@ from asc_kedro.bags.padding import cached_rows
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
 from asc_kedro.space.standardiser import Standardiser
 
-FILE = "projection.safetensors"
+FOLDER, FILE = "projection", "projection.safetensors"
 ITERATIONS, MOST_SPARE = 4, 34
 LARGEST_HALF = torch.finfo(torch.float16).max
 

@@ -10,12 +10,14 @@ from asc_kedro.scoring.records import Fits
 def predict_views(
     folds: Folds, bags: Bags, settings: MilSettings, runtime: Runtime
 ) -> pd.DataFrame:
-    from asc_kedro.space.stage import fit_view_maps
+    from asc_kedro.space.stage import learn_spaces
 
+    spaces = learn_spaces(folds.folds, bags, settings, runtime) if bags.operations else []
     rows = [
-        (fold, operation, share)
-        for fold, found in fit_view_maps(folds.folds, bags, settings, runtime).items()
-        for operation, share in zip(bags.operations, found.explained.tolist(), strict=True)
+        (stored.fold.name, operation, share)
+        for stored in spaces
+        if (view_map := stored.data.space.view_map)
+        for operation, share in zip(bags.operations, view_map.explained.tolist(), strict=True)
     ]
     return pd.DataFrame(rows, columns=["fold", "operation", "explained"])
 

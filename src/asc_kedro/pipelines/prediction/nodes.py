@@ -18,7 +18,7 @@ def predict(
 
     of_table = settings.model_dump(include={"folder", "sheet", "clinical", "clinical_sheet"})
     cohort = cohort.model_copy(update=of_table)
-    model = Model(settings.model, runtime)
+    model = Model(settings.model, runtime, settings.trust_code)
     predictions = predict_slides(model, settings.slides, cohort, settings.mpp, runtime)
     table = prediction_table(predictions)
     return table, prediction_files(predictions, table, runtime)

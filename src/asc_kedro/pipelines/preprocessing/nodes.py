@@ -8,6 +8,7 @@ from asc_kedro.cohort.stage import admit, load_cohort
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.forecast.records import Forecast, Study
+from asc_kedro.methods.registry import check_importable
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.runtime.errors import UserError
@@ -20,7 +21,12 @@ from asc_kedro.slides.records import Tiles
 from asc_kedro.slides.settings import TileSettings
 
 
-def read_cohort(settings: CohortSettings, final: FinalSettings, runtime: Runtime) -> Cohort:
+def read_cohort(
+    settings: CohortSettings, mil: MilSettings, final: FinalSettings, runtime: Runtime
+) -> Cohort:
+    """What a later stage would refuse of the settings is refused here, before any long work."""
+    for kind in mil.networks:
+        check_importable(kind)
     cohort = load_cohort(settings, runtime)
     final.check(cohort.task)
     return cohort

@@ -20,7 +20,7 @@ def create_pipeline() -> Pipeline:
         [
             Node(
                 read_cohort,
-                ["params:cohort", "params:final", "params:runtime"],
+                ["params:cohort", "params:mil", "params:final", "params:runtime"],
                 "cohort",
                 name="read_cohort",
             ),

@@ -11,7 +11,7 @@ import threading
 import time
 from pathlib import Path
 
-from asc_kedro.runtime import memory
+from asc_kedro.runtime import memory, process
 from asc_kedro.runtime.progress import outermost_bar
 from asc_kedro.runtime.store import Job, Store
 from asc_kedro.runtime.workers.board import Board, Outcome, Round, Status
@@ -26,6 +26,7 @@ def in_worker() -> bool:
 
 def serve(board: Board, store: Store, name: str, pause: float) -> None:
     os.environ[MARK] = name
+    process.claim()
     # submitit ignores this signal, and a cancelled job would hold its GPU until it is killed.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     board.tell(name, Status())

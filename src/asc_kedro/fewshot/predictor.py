@@ -1,6 +1,7 @@
-"""A stored retrieval as a classifier. INC and each of its baselines is one, with its own gallery."""
+"""A stored retrieval as a predictor. INC and each of its baselines is one, with its own gallery."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import torch
@@ -9,10 +10,11 @@ from torch import Tensor
 from asc_kedro.fewshot.records import GALLERY, TUNED, Retrieval
 from asc_kedro.fewshot.retrieval import Anchored, Gallery
 from asc_kedro.fewshot.unit_space import UnitSpace
+from asc_kedro.methods.predictor import Logits
 from asc_kedro.runtime.device import Device
-from asc_kedro.runtime.tensors import read_tensors
-from asc_kedro.scoring.learner import Logits
+from asc_kedro.runtime.tensors import read_tensors, write_tensors
 from asc_kedro.space.fold_bags import pooled
+from asc_kedro.space.places import Places
 
 
 @dataclass(frozen=True)
@@ -44,21 +46,34 @@ def anchored(queries: Tensor, gallery: Gallery, ks: list[int], anchors: int) -> 
 
 
 @dataclass(frozen=True)
-class RetrievalClassifier:
+class RetrievalPredictor:
     retrieval: Retrieval
-    spaces: list[UnitSpace]
-    galleries: list[Gallery]
+    stored: list[Stored]
+    device: Device
+
+    @cached_property
+    def galleries(self) -> list[Gallery]:
+        return [stored.gallery(self.device) for stored in self.stored]
+
+    @property
+    def spaces(self) -> list[UnitSpace]:
+        return [stored.space for stored in self.stored]
+
+    def save(self, folder: Path) -> None:
+        tensors: dict[str, Tensor] = {}
+        for output, stored in enumerate(self.stored):
+            tensors |= stored.tensors(output)
+        write_tensors(folder / GALLERY, tensors)
+        self.retrieval.write(folder / TUNED)
 
     @classmethod
-    def load(cls, folder: Path, device: Device) -> "RetrievalClassifier":
+    def load(cls, folder: Path, device: Device) -> "RetrievalPredictor":
         retrieval = Retrieval.read(folder / TUNED)
         tensors = read_tensors(folder / GALLERY, device.name)
-        stored = [Stored.among(tensors, output) for output in range(len(retrieval.outputs))]
-        return cls(
-            retrieval, [own.space for own in stored], [own.gallery(device) for own in stored]
-        )
+        outputs = range(len(retrieval.outputs))
+        return cls(retrieval, [Stored.among(tensors, output) for output in outputs], device)
 
-    def __call__(self, features: Tensor) -> Logits:
+    def __call__(self, features: Tensor, places: Places | None = None) -> Logits:
         slide, tiles = [], []
         query = pooled(features, self.retrieval.pool) if self.retrieval.pool else features
         for tuned, space, gallery in zip(

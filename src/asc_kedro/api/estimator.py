@@ -1,0 +1,122 @@
+"""What the scikit-learn estimators share: their parameters, fitting, scoring and saving."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_consistent_length
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from asc_kedro.api.bags import FLOATS, array_bags, is_table
+from asc_kedro.bags.arrays import ArrayBag
+from asc_kedro.cohort.folds import plan_folds
+from asc_kedro.cohort.records import Cohort, Fold, Row
+from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.fewshot.settings import IncSettings
+from asc_kedro.mil.settings import MilSettings
+from asc_kedro.model.in_memory import fit_model
+from asc_kedro.model.settings import FinalSettings
+from asc_kedro.report.publish import check_output, publish_into
+from asc_kedro.runtime.arrays import Floats
+from asc_kedro.runtime.device import choose_device
+from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.progress import silence
+from asc_kedro.slides.records import Source
+from asc_kedro.tasks import Target, Task
+
+
+class SlideEstimator(BaseEstimator, ABC):
+    """A study's final model, fitted on a list of bags, each of shape (tiles, width).
+
+    `mil`, `inc` and `final` hold a study's parameters of those names, such as
+    `mil={"others": ["abmil", MyNet]}`. `random_state` decides how slides are split for calibration.
+    """
+
+    def __init__(
+        self,
+        *,
+        mil: dict[str, Any] | None = None,
+        inc: dict[str, Any] | None = None,
+        final: dict[str, Any] | None = None,
+        device: str = "auto",
+        random_state: int = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.mil, self.inc, self.final = mil, inc, final
+        self.device, self.random_state, self.verbose = device, random_state, verbose
+
+    def fit(self, X: Any, y: Any, groups: Any = None, coords: Any = None) -> Self:
+        """`groups` names each slide's patient, and `coords` gives each bag's positions, (tiles, 2)."""
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        bags = self._bags(X, coords, reset=True)
+        task, targets = self._task(y)
+        check_consistent_length(bags, targets, groups)
+        mil, inc = MilSettings(**self.mil or {}), IncSettings(**self.inc or {})
+        with self._working():
+            fold, final = self._fold(task, targets, groups), FinalSettings(**self.final or {})
+            final.check_names([*mil.names, *inc.names])
+            by_slide, device = dict(zip(fold.train, bags, strict=True)), choose_device(self.device)
+            self.model_ = fit_model(fold, by_slide, mil, inc, final, device)
+        return self
+
+    def tile_logits(self, bag: Any, coords: Any = None) -> Floats:
+        """Give one bag's heatmap: the final model's logit for each tile, (tiles, outputs)."""
+        check_is_fitted(self)
+        (checked,) = self._bags([bag], None if coords is None else [coords], reset=False)
+        return self.model_.blend(self.model_.ensemble(checked.tiles, checked.corners).tiles)
+
+    def save(self, folder: str | Path) -> None:
+        """Write a model's folder, which `predict` and the prediction pipeline read."""
+        check_is_fitted(self)
+        files = self.model_.files()
+        check_output(Path(folder), list(files))
+        publish_into(files, Path(folder))
+
+    @abstractmethod
+    def _task(self, y: Any) -> tuple[Task, Sequence[Target]]:
+        """Check `y`, and give the task and each slide's target."""
+
+    def _scores(self, X: Any, coords: Any) -> Floats:
+        check_is_fitted(self)
+        bags = self._bags(X, coords, reset=False)
+        with self._working():
+            return self.model_.scores(bags)
+
+    def _bags(self, X: Any, coords: Any, reset: bool) -> list[ArrayBag]:
+        if is_table(X):
+            return array_bags(list(validate_data(self, X, dtype=FLOATS, reset=reset)[:, None]))
+        bags = array_bags(list(X), coords)
+        validate_data(self, bags[0].tiles[:1], reset=reset)
+        return bags
+
+    def _fold(self, task: Task, targets: Sequence[Target], groups: Any) -> Fold:
+        names = [f"{number:09}" for number in range(len(targets))]
+        patients = names if groups is None else list(map(str, np.asarray(groups)))
+        rows = {
+            name: Row(
+                number=0,
+                source=Source(slide_id=name),
+                patient=patient,
+                target=target,
+                split="train",
+            )
+            for name, patient, target in zip(names, patients, targets, strict=True)
+        }
+        cohort = Cohort(name="y", task=task, rows=rows)
+        return plan_folds(cohort, CohortSettings(seed=self.random_state)).shipped
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        """Report bad input as scikit-learn's users expect it."""
+        try:
+            with silence(not self.verbose):
+                yield
+        except UserError as error:
+            raise ValueError(str(error)) from None

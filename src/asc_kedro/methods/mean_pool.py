@@ -1,0 +1,83 @@
+"""The plain baseline: a linear model of each slide's mean embedding."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from asc_kedro.bags.padding import cached_rows
+from asc_kedro.cohort.records import Fold
+from asc_kedro.methods.method import Method, Seeds
+from asc_kedro.methods.predictor import Logits
+from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.tensors import read_tensors, write_tensors
+from asc_kedro.space.fold_bags import FoldBags, Slides
+from asc_kedro.space.places import Places
+
+WEIGHTS = "mean_pool.safetensors"
+ENOUGH_SLIDES, LARGEST_SHARE = 16, 5.0
+"""With fewer slides of some class, networks overfit, and this method's share of the blend grows from 1."""
+
+
+@dataclass(frozen=True)
+class MeanPredictor:
+    """A slide's logit is the mean of its tiles'."""
+
+    mean: Tensor
+    weight: Tensor
+    bias: Tensor
+
+    def __call__(self, features: Tensor, places: Places | None = None) -> Logits:
+        parts = features.split(cached_rows(features))
+        tiles = torch.cat([torch.addmm(self.bias, part - self.mean, self.weight) for part in parts])
+        return Logits(tiles.mean(0, keepdim=True), tiles)
+
+    def save(self, folder: Path) -> None:
+        write_tensors(folder / WEIGHTS, vars(self))
+
+
+def linear_share(fold: Fold) -> float:
+    rarest = fold.task.scarcest(fold.targets_of(fold.train))
+    return float(np.clip((ENOUGH_SLIDES / rarest) ** 2, 1, LARGEST_SHARE))
+
+
+class MeanPool(Method):
+    """The task's penalised linear model, on standardised means. It needs no seed."""
+
+    pool = "mean"
+    phrase = "a linear model of each slide's mean tile"
+
+    def recipe(self) -> Mapping[str, object]:
+        return {}
+
+    def share(self, fold: Fold) -> float:
+        return linear_share(fold)
+
+    def sentence(self, fold: Fold) -> str:
+        return f"Each slide's mean embedding was scored by {fold.task.linear_model}."
+
+    def tile_features(self, data: FoldBags, slide: str) -> Tensor:
+        return data.embeddings(slide)
+
+    def fit_on(self, data: FoldBags, slides: Slides, seeds: Seeds) -> list[MeanPredictor]:
+        from sklearn.preprocessing import StandardScaler
+
+        means = [self.features(data, slide) for slide in slides]
+        scaler = StandardScaler()
+        standard = scaler.fit_transform(torch.cat(means).double().cpu().numpy())
+        weights, biases = data.fold.task.fit_linear(standard, data.fold.targets_of(slides))
+        tensors = {
+            "mean": torch.tensor(scaler.mean_),
+            "weight": torch.tensor(weights / scaler.scale_[:, None]),
+            "bias": torch.tensor(biases),
+        }
+        return [
+            MeanPredictor(**{name: t.float().to(data.device.name) for name, t in tensors.items()})
+        ] * len(seeds)
+
+    @classmethod
+    def load(cls, kind: str, folder: Path, device: Device) -> MeanPredictor:
+        return MeanPredictor(**read_tensors(folder / WEIGHTS, device.name))
