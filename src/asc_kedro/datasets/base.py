@@ -12,7 +12,7 @@ class LocalDataset(AbstractVersionedDataset[Content, Content]):
     def __init__(
         self, filepath: str, version: Version | None = None, metadata: dict[str, Any] | None = None
     ) -> None:
-        super().__init__(PurePosixPath(filepath), version, _exists, self._versions)
+        super().__init__(PurePosixPath(filepath), version, _exists, versions)
         self.metadata = metadata
 
     @property
@@ -23,11 +23,6 @@ class LocalDataset(AbstractVersionedDataset[Content, Content]):
     def save_path(self) -> Path:
         return Path(self._get_save_path())
 
-    def _versions(self, pattern: str) -> list[str]:
-        """Kedro's own search would take brackets in the project's path for a pattern."""
-        folder = Path(self._filepath)
-        return [str(path) for path in folder.glob(f"*/{folder.name}")]
-
     def _exists(self) -> bool:
         try:
             return self.load_path.exists()
@@ -36,6 +31,12 @@ class LocalDataset(AbstractVersionedDataset[Content, Content]):
 
     def _describe(self) -> dict[str, Any]:
         return {"filepath": self._filepath, "version": self._version}
+
+
+def versions(pattern: str) -> list[str]:
+    """Match `folder/*/name`. Kedro's own search would take brackets in the folder's path for a pattern."""
+    path = Path(pattern)
+    return [str(found) for found in path.parents[1].glob(f"*/{path.name}")]
 
 
 def _exists(path: str) -> bool:

@@ -1,4 +1,4 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -11,6 +11,9 @@ from asc_kedro.evaluation.tables import metrics_table, predictions_table
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.scoring.records import Fits
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def join_labels(cohort: Cohort, folds: Folds, fits: Fits) -> list[Scored]:
@@ -40,7 +43,7 @@ def summarise(scored: list[Scored]) -> tuple[pd.DataFrame, ...]:
     return *estimate(results), classes_table(results)
 
 
-def plot(scored: list[Scored], intervals: pd.DataFrame) -> tuple[bytes, bytes]:
+def plot(scored: list[Scored], intervals: pd.DataFrame) -> tuple["Figure", "Figure"]:
     from asc_kedro.report.figures.estimates import forest_figure
     from asc_kedro.report.figures.roc import roc_figure
     from asc_kedro.report.summary import metric_name
@@ -48,10 +51,10 @@ def plot(scored: list[Scored], intervals: pd.DataFrame) -> tuple[bytes, bytes]:
     aucs = main_figures(intervals)
     results = reported(scored)
     task, level = results[0].task, levels(results)[0]
-    forest = forest_figure.png(
+    forest = forest_figure.figure(
         list(aucs["method"]), aucs, f"{metric_name(task.headline, task)} (95% CI)"
     )
-    return roc_figure.png(results, level) if task.has_classes else forest, forest
+    return roc_figure.figure(results, level) if task.has_classes else forest, forest
 
 
 def write_report(saved_encoder: Files, model: Files, **findings: Any) -> Files:

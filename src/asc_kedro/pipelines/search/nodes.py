@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Folds
 from asc_kedro.mil.settings import MilSettings
@@ -5,6 +7,9 @@ from asc_kedro.runtime.runner import Runtime
 from asc_kedro.scoring.records import Fits
 from asc_kedro.search.records import Searches, Selection
 from asc_kedro.search.settings import SearchSettings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 def search(
@@ -15,10 +20,10 @@ def search(
     return search_folds(folds, bags, mil, settings, runtime)
 
 
-def plot_search(searches: Searches, folds: Folds) -> bytes:
+def plot_search(searches: Searches, folds: Folds) -> "Figure":
     from asc_kedro.report.figures.search import search_figure
 
-    return search_figure.png(searches, folds.shipped.name)
+    return search_figure.figure(searches, folds.shipped.name)
 
 
 def retrain_winner(

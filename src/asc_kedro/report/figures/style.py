@@ -2,8 +2,9 @@
 
 import io
 import math
-from collections.abc import Callable, Iterable
-from typing import Any, Generic, ParamSpec
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Generic, ParamSpec
 
 import matplotlib
 import numpy as np
@@ -46,16 +47,20 @@ class Drawing(Generic[Arguments]):
         self._draw = draw
 
     def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> bytes:
-        return _saved(lambda: self._draw(*args, **kwargs), format="svg", metadata={"Date": None})
+        with styled():
+            figure = self._draw(*args, **kwargs)
+            figure.savefig(buffer := io.BytesIO(), format="svg", metadata={"Date": None})
+        return buffer.getvalue()
 
-    def png(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> bytes:
-        return _saved(lambda: self._draw(*args, **kwargs), format="png", dpi=130)
+    def figure(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
+        with styled():
+            return self._draw(*args, **kwargs)
 
 
-def _saved(draw: Callable[[], Figure], **options: Any) -> bytes:
+@contextmanager
+def styled() -> Iterator[None]:
     with matplotlib.rc_context(STYLE), quiet():  # type: ignore[arg-type]
-        draw().savefig(buffer := io.BytesIO(), **options)
-    return buffer.getvalue()
+        yield
 
 
 def panels(count: int, size: tuple[float, float], across: int = 3) -> tuple[Figure, list[Axes]]:
