@@ -11,6 +11,7 @@ from asc_kedro.cohort.table import read_table
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.slides.settings import TileSettings
 from asc_kedro.slides.stage import tile_slides
+from tests.support import write_table
 
 settings.register_profile("quick", max_examples=30, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -53,3 +54,22 @@ def tiled(demo_table, tmp_path_factory):
     return plan_folds(cohort, CohortSettings()), tile_slides(
         sources, TileSettings(size=64, mpp=1), runtime
     )
+
+
+@pytest.fixture
+def sixty(tmp_path):
+    """Read a table of the files s0 to s59. Each column is a function of the slide's number.
+
+    `task` is a fitted model's, and `kind` the setting `cohort.task`.
+    """
+    for index in range(60):
+        (tmp_path / f"s{index}.npy").touch()
+
+    def read(columns, /, task=None, kind=None, **settings):
+        columns = {"path": lambda i: f"s{i}.npy", "label": lambda i: i // 3 % 2, **columns}
+        columns = {header: cell for header, cell in columns.items() if cell}
+        rows = [list(columns), *([cell(i) for cell in columns.values()] for i in range(60))]
+        table = write_table(tmp_path / "slides.csv", rows)
+        return read_table(table, CohortSettings(task=kind, **settings), task)
+
+    return read

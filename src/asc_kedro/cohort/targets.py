@@ -109,12 +109,13 @@ def target_problems(task: Task, rows: Sequence[Row], is_study: bool) -> list[str
         if len(found := {task.name(row.target or ()) for row in slides}) > 1
     ]
     times = [time for time, event in targets.values() if event]
+    last = max(targets.values(), default=(0,))[0]
     if is_study and len(times) < FEWEST_EVENTS:
         problems.append(
             f"{len(times)} of {len(targets)} patients have an event, and a survival study needs "
             f"at least {FEWEST_EVENTS}"
         )
-    elif is_study and not min(times) <= task.horizon < (last := max(targets.values())[0]):
+    elif is_study and not min(times) <= task.horizon < last:
         problems.append(
             f"survival cannot be told at {task.horizon:g}: the first event is at {min(times):g}, and "
             f"the last time is {last:g}. Set cohort.horizon between them, in the table's unit"

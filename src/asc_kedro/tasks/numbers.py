@@ -19,8 +19,8 @@ PENALTY = 1.5
 """Of the ridge regression, for each feature."""
 USUAL_SLOPE = 0.5
 """A score's correlation with the target, before any is seen."""
-DOUBTED_PATIENTS = 100
-"""With so many check patients, half of their mean error is taken for the model's own."""
+SITE_SHARE = 0.05
+"""The share of the errors' variance that check slides may have in common, such as one site's."""
 SPEARMAN = Metric(
     "Spearman correlation",
     "How well the scores put the cases in order. 0 is chance, and 1 perfect.",
@@ -66,7 +66,7 @@ class Numbers(Graded):
         return weights[:, None], np.zeros(1)
 
     def calibrate(self, logits: Floats, checks: Checks, offsets: Floats) -> tuple[Floats, Floats]:
-        """Fitted logits are already centred, so a few check slides move the intercept only a little."""
+        """Fitted logits are already centred, so the intercept is shrunk as far as it may be chance."""
         centre, spread = unit_of(checks.training_targets)
         wanted, weights = ((checks.targets - centre) / spread - offsets)[:, 0], checks.weights
 
@@ -76,8 +76,10 @@ class Numbers(Graded):
             return np.asarray(-weights.sum() / 2 * np.log(errors**2 @ weights + 1e-12))
 
         slope = mean_slope(logits[:, 0], likelihoods, USUAL_SLOPE)
-        error = weights @ (wanted - slope * logits[:, 0])
-        return np.array([slope]), np.array([error / (weights.sum() + DOUBTED_PATIENTS)])
+        errors = wanted - slope * logits[:, 0]
+        bias = np.average(errors, weights=weights)
+        chance = np.average((errors - bias) ** 2, weights=weights) * (1 / weights.sum() + SITE_SHARE)
+        return np.array([slope]), np.array([bias**3 / (bias**2 + chance + 1e-12)])
 
 
 def unit_of(targets: Floats) -> tuple[float, float]:
