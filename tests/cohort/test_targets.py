@@ -90,6 +90,7 @@ def test_a_label_beside_times_stays_the_task_and_a_gap_leaves_a_slide_unlabelled
         (["1.234,5", "1 234,5"], [1234.5, 1234.5]),
         (["1,234", "5,678"], None),
         (["1.5", "2,5,1"], None),
+        (["1.234", "567", "890"], None),
         (["inf"], None),
     ],
 )

@@ -7,6 +7,8 @@ from asc_kedro.cohort.sheet import Column
 from asc_kedro.cohort.words import TYPOGRAPHY, given
 
 NUMBER = re.compile(r"[-+]?(\d[\d.,' ]*|[.,]\d+)(e[-+]?\d+)?")
+GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 LARGEST = 1e30
 
 
@@ -19,10 +21,10 @@ def read_numbers(cells: Column, header: str, problems: list[str]) -> dict[int, f
     texts = {number: _bare(cell) for number, cell in cells.items() if given(cell)}
     point = _decimal_point(set(texts.values()))
     if not point:
-        number = next(number for number, text in texts.items() if "," in text)
+        number = next(number for number, text in texts.items() if GROUPED.fullmatch(text))
         problems.append(
-            f"row {number}: {header} is '{cells[number]}', whose comma may part thousands or "
-            "decimals. Write the column without separators of thousands, and with a decimal point"
+            f"row {number}: {header} is '{cells[number]}', whose comma or point may part thousands or "
+            "decimals. Write the column without separators of thousands, or its decimals to another length"
         )
         return {}
     grouped = re.compile(rf"(?<=\d)[{',' if point == '.' else '.'}' ](?=\d{{3}}(?!\d))")
@@ -40,16 +42,20 @@ def read_numbers(cells: Column, header: str, problems: list[str]) -> dict[int, f
 
 
 def _bare(cell: str) -> str:
-    return " ".join(cell.translate(TYPOGRAPHY).casefold().removesuffix("%").split())
+    return " ".join(cell.translate(TYPOGRAPHY | FULL_WIDTH).casefold().removesuffix("%").split())
 
 
 def _decimal_point(texts: set[str]) -> str | None:
-    """Give the column's decimal point, or None if `1,234` is all that there is to go by."""
-    with_comma = [text for text in texts if "," in text and NUMBER.fullmatch(text)]
+    """Give the column's decimal point, or None if its 1,234 or 1.234 may mean two things."""
+    with_comma, with_point = (
+        [t for t in texts if mark in t and NUMBER.fullmatch(t)] for mark in ",."
+    )
+    # Decimals of three places would be written on every row, or with fewer places on some.
+    has_whole_hundreds = sum(text.isdigit() and int(text) >= 100 for text in texts) > 1
     if not with_comma:
-        return "."
+        doubtful = with_point and has_whole_hundreds and all(map(GROUPED.fullmatch, with_point))
+        return None if doubtful else "."
     if not all(re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text) for text in with_comma):
         return ","
-    # Decimals of three places would be written on every row, or with fewer places on some.
-    plain = sum(text.isdigit() and int(text) >= 100 for text in texts)
-    return "." if plain > 1 or any("." in text or text.count(",") > 1 for text in texts) else None
+    is_plain = has_whole_hundreds or with_point or any(text.count(",") > 1 for text in with_comma)
+    return "." if is_plain else None

@@ -78,7 +78,9 @@ class Numbers(Graded):
         slope = mean_slope(logits[:, 0], likelihoods, USUAL_SLOPE)
         errors = wanted - slope * logits[:, 0]
         bias = np.average(errors, weights=weights)
-        chance = np.average((errors - bias) ** 2, weights=weights) * (1 / weights.sum() + SITE_SHARE)
+        chance = np.average((errors - bias) ** 2, weights=weights) * (
+            1 / weights.sum() + SITE_SHARE
+        )
         return np.array([slope]), np.array([bias**3 / (bias**2 + chance + 1e-12)])
 
 
