@@ -18,7 +18,7 @@ PROJECT = """\
 [tool.kedro]
 package_name = "asc_kedro"
 project_name = "asc-kedro"
-kedro_init_version = "1.7.0"
+kedro_init_version = "1.9.0"
 source_dir = "."
 
 [tool.asc_kedro]

@@ -48,7 +48,7 @@ def paint(tissue: Mask, lesion: Mask, follicle: Mask, rng: np.random.Generator) 
     haematoxylin = cv2.GaussianBlur(nuclei, (0, 0), 0.8) * (1 + 0.2 * _noise(side, 2, rng)) + 0.1
     eosin = (0.42 + 0.08 * _noise(side, 5, rng) + 0.06 * _noise(side, 40, rng)).clip(0.05)
     density = haematoxylin[..., None] * HAEMATOXYLIN * rng.uniform(0.9, 1.7)
-    density += eosin[..., None] * EOSIN * rng.uniform(0.7, 1.4)
+    density = density + eosin[..., None] * EOSIN * rng.uniform(0.7, 1.4)
     return np.asarray(GLASS * np.exp(-density.clip(0) * tissue[..., None]), np.uint8)
 
 

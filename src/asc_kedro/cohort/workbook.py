@@ -7,16 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from asc_kedro.runtime.errors import UserError
 
 MERGED = re.compile(rb"""mergeCell ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
 
-Table = TypeVar("Table")
 
-
-def read_workbook(
+def read_workbook[Table](
     path: Path,
     title: str | None,
     setting: str,

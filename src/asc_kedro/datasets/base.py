@@ -1,14 +1,12 @@
 """What the dataset classes share."""
 
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
 from kedro.io import AbstractVersionedDataset, DatasetError, Version
 
-Content = TypeVar("Content")
 
-
-class LocalDataset(AbstractVersionedDataset[Content, Content]):
+class LocalDataset[Content](AbstractVersionedDataset[Content, Content]):
     def __init__(
         self, filepath: str, version: Version | None = None, metadata: dict[str, Any] | None = None
     ) -> None:

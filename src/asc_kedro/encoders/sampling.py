@@ -42,7 +42,7 @@ class TileSet:
         Slides stay open in `opened` for the next sample, since opening one costs as much as many tiles.
         """
         opened = {} if opened is None else opened
-        chosen = [self.slides[i] for i in rng.permutation(len(self.slides))]
+        chosen = [self.slides[i] for i in rng.permutation(len(self.slides)).tolist()]
         if len(self) > count:
             chosen = chosen[:MAX_SLIDES]
         chosen.sort(key=lambda slide: slide.tiling.count)

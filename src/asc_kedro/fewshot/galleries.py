@@ -97,7 +97,9 @@ def _select(
     wanted = count if settings.negative_slides is None else settings.negative_slides
     negative = draw_negative(data, slides, draw, wanted or (count if inferred else 0))
     chosen = [tiles.rows for tiles in data.chosen(slides)]
-    lesions = {place: np.flatnonzero(labels[place] == POSITIVE) for place in outlined}
+    lesions: dict[int, Integers] = {
+        place: np.flatnonzero(labels[place] == POSITIVE) for place in outlined
+    }
     normal = {place: chosen[place][labels[place][chosen[place]] == NEGATIVE] for place in outlined}
     normal |= {place: chosen[place] for place in negative}
     if inferred and (scorers := data.scorers(slides)) is not None:

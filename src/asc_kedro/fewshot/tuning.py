@@ -87,8 +87,7 @@ def unbiased_scores(
     """Score each part under the setting that the others choose, on the scale of the `chosen` scores."""
     scores = chosen.copy()
     for part in parts:
-        own = choose(grids, truth, ~part).scores
-        scores[part] = (own[part] - own.mean()) * chosen.std() / max(
-            own.std(), 1e-12
-        ) + chosen.mean()
+        others = choose(grids, truth, ~part).scores
+        scale = chosen.std() / max(float(others.std()), 1e-12)
+        scores[part] = (others[part] - others.mean()) * scale + chosen.mean()
     return scores

@@ -3,7 +3,7 @@
 from difflib import get_close_matches
 from os.path import normpath
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -23,8 +23,6 @@ from asc_kedro.search.settings import SearchSettings
 from asc_kedro.slides.annotations.settings import AnnotationSettings
 from asc_kedro.slides.settings import TileSettings
 from asc_kedro.suggest.settings import SuggestSettings
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Parameters(Settings):
@@ -89,7 +87,7 @@ def _name(parameters: Parameters) -> str:
     return "-".join([*(file_name(word)[:40] for word in words), unique])
 
 
-def _anchored(settings: Model, project: Path) -> Model:
+def _anchored[Model: BaseModel](settings: Model, project: Path) -> Model:
     changes: dict[str, object] = {}
     for name, value in settings:
         if isinstance(value, Path):

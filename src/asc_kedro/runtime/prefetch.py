@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def prefetch(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def prefetch[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     """Map in a background thread that keeps one item ahead of the consumer."""
     with ThreadPoolExecutor(1) as pool:
         ahead = None

@@ -99,11 +99,11 @@ def _as_imported(source: Source, settings: TileSettings, imported: Imported) -> 
         grid = slide.grid(span, min(settings.size, span), mpp)
     else:
         grid = plan_grid(slide, mpp, settings)
-    coords = np.rint(coords / unit).astype(np.int64)
-    if coords.min() < 0 or (coords >= grid.whole).any():
+    corners = np.rint(coords / unit).astype(np.int64)
+    if corners.min() < 0 or (corners >= grid.whole).any():
         raise SlideError("its features' coordinates lie outside the slide. Are they this slide's?")
-    resampled = slide.is_resampled(grid, coords)
-    return Found(grid, coords, *read_overview(slide, grid), facts.painted and resampled, resampled)
+    resampled = slide.is_resampled(grid, corners)
+    return Found(grid, corners, *read_overview(slide, grid), facts.painted and resampled, resampled)
 
 
 def _in_folder(source: Source, settings: TileSettings) -> Found:

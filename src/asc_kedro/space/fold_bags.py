@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -31,7 +31,6 @@ LARGE_BYTES = 2**22
 
 Pool = Literal["mean", "max"]
 Slides = tuple[str, ...]
-Value = TypeVar("Value")
 
 
 def pooled(features: Tensor, pool: Pool) -> Tensor:
@@ -135,7 +134,7 @@ class FoldBags:
             return Standardiser.identity(self.device.name)
         return Standardiser.fit(map(self._read, self.fold.train))
 
-    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def remember[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Compute something small once, for all the methods that are fitted on these bags."""
         if key not in self._remembered:
             self._remembered[key] = compute()
@@ -156,8 +155,8 @@ class FoldBags:
             np.arange(bag.summary.count)[rows], bag.viewed_rows(), return_indices=True
         )
         if len(places):
-            true = self.embeddings(slide, self.operations[view - 1])[sampled]
-            tiles[places] = self.project(true).float()
+            true = self.embeddings(slide, self.operations[view - 1])[sampled.tolist()]
+            tiles[places.tolist()] = self.project(true).float()
         return tiles
 
     def _read(self, slide: str) -> Tensor:

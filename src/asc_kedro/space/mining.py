@@ -44,7 +44,7 @@ def choose_tiles(scores: Tensor, count: int, rng: np.random.Generator) -> Chosen
     is_high = np.zeros(tiles, bool)
     is_high[scores.topk(max(1, int(share * count))).indices.cpu().numpy()] = True
     rows = np.sort(np.argsort(rng.random(tiles) - is_high)[:count])
-    weight = (tiles - is_high.sum()) / max(1, count - is_high.sum())
+    weight = (tiles - is_high.sum()) / max(1, count - int(is_high.sum()))
     return Chosen(rows, np.where(is_high[rows], 1.0, weight))
 
 

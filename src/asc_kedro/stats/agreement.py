@@ -54,7 +54,9 @@ def r_squared(rows: Rows, guesses: Floats, values: Floats) -> Estimate:
 
 def mean_error(rows: Rows, guesses: Floats, values: Floats) -> Estimate:
     errors = np.abs(guesses - values)
-    return rows.smooth(float(errors.mean()), errors - errors.mean(), (0, np.inf), errors.mean())
+    return rows.smooth(
+        float(errors.mean()), errors - errors.mean(), (0, np.inf), float(errors.mean())
+    )
 
 
 def quadratic_kappa(rows: Rows, calls: Floats, ranks: Floats) -> Estimate:

@@ -96,7 +96,7 @@ def offset_to_prevalence(truth: Mask, logits: Floats, weights: Floats) -> Floats
 
 def _inverse_curvature(design: Floats, guess: Floats) -> Floats:
     curvature = design.T * (guess * (1 - guess)) @ design
-    return np.linalg.inv(curvature + 1e-12 * np.eye(len(curvature)))
+    return np.asarray(np.linalg.inv(curvature + 1e-12 * np.eye(len(curvature))))
 
 
 def _influences(truth: Mask, design: Floats, guess: Floats) -> Floats:

@@ -4,7 +4,6 @@ import io
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Generic, ParamSpec
 
 import matplotlib
 import numpy as np
@@ -12,8 +11,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from asc_kedro.runtime.progress import quiet
-
-Arguments = ParamSpec("Arguments")
 
 INK, MUTED, FAINT = "#1c2430", "#6b7686", "#d9dee5"
 BLUE = "#0072b2"
@@ -40,7 +37,7 @@ STYLE = {
 }
 
 
-class Drawing(Generic[Arguments]):
+class Drawing[**Arguments]:
     """Wraps a function that makes a figure: it then draws in the shared style, and returns SVG."""
 
     def __init__(self, draw: Callable[Arguments, Figure]) -> None:

@@ -17,7 +17,8 @@ def kaplan_meier_figure(patients: Patients) -> Figure:
     curves.set(ylabel="Share without the event", ylim=(0, 1.02), xlim=(0, end))
     ticks = [tick for tick in curves.get_xticks() if 0 <= tick <= end]
     for is_high, (name, colour) in enumerate(zip(GROUPS, (BLUE, RED), strict=True)):
-        times, events = (values[patients.is_high == is_high] for values in patients[:2])
+        inside = patients.is_high == is_high
+        times, events = patients.times[inside], patients.events[inside]
         if len(times):
             steps, censored = np.unique(times), times[~events]
             shares = kaplan_meier(times, events, steps)

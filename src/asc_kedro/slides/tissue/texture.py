@@ -58,7 +58,7 @@ def _aligned(grey: Pixels) -> Mask:
     across2, down2 = across * across, down * down
     weight = 1 / (across2 + down2 + 64)
 
-    def averaged(values: Floats) -> Floats:
+    def averaged(values: cv2.typing.MatLike) -> Floats:
         blocks = cv2.resize(values, None, fx=1 / BLOCK, fy=1 / BLOCK, interpolation=cv2.INTER_AREA)
         return np.asarray(cv2.blur(blocks, (3, 3)))
 
