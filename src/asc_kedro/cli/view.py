@@ -1,10 +1,12 @@
 """`asc-kedro view`: a study's or a prediction's slides in a browser."""
 
 import os
+import platform
 import secrets
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
+from threading import Thread
 
 import click
 
@@ -29,8 +31,10 @@ def view(folder: Path, port: int, no_browser: bool) -> None:
     address = f"http://{HOST}:{port}/?token={token}"
     click.echo(f"{address}\nVerdicts and notes go to {folder / REVIEW}. Stop with Ctrl-C.")
     if is_remote := "SSH_CONNECTION" in os.environ:
-        click.echo(f"On your own computer, first run: ssh -N -L {port}:{HOST}:{port} THIS_MACHINE")
+        tunnel = f"ssh -N -L {port}:{HOST}:{port} {platform.node()}"
+        click.echo(f"To open it on your own computer, first run there: {tunnel}")
     if not no_browser and not is_remote:
-        webbrowser.open(address)
+        # Some browsers return only when they are closed.
+        Thread(target=webbrowser.open, args=[address], daemon=True).start()
     with suppress(KeyboardInterrupt):
         server_of(make_app(results, token)).run([listener])

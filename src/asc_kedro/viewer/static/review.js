@@ -51,6 +51,10 @@ export class Review {
         this.problem = "";
       } catch (error) {
         this.problem = error.message;
+        // One change that is refused must not hold back the others.
+        const latest = this.unsaved.get(id);
+        this.unsaved.delete(id);
+        this.unsaved.set(id, latest);
       }
       this.draw();
       if (this.problem) await new Promise((resolve) => setTimeout(resolve, 2000));
