@@ -140,8 +140,11 @@ class Mil(Method):
         return f"{phrase}, with every augmentation" if self.uses_views else phrase
 
     def sentence(self, fold: Fold) -> str:
-        title = getattr(self._network, "title", self.kind)
-        return f"Slides were scored by {title}, {self.phrase}."
+        title = getattr(self._network, "title", f"a network of our own ({self.kind})")
+        how = "with the searched augmentation" if self.check_bounds else "without augmentation"
+        if self.uses_views and not self.check_bounds:
+            how = "with every augmentation"
+        return f"{title[0].upper()}{title[1:]} was trained {how}."
 
     @property
     def _network(self) -> object:

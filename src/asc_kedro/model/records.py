@@ -22,6 +22,8 @@ class Part(Record):
     method: str
     kind: str
     folder: str
+    phrase: str = ""
+    """What the method is, in plain words."""
     projection: str | None = None
     """The folder of the projection that a bag goes through first."""
 

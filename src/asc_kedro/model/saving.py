@@ -48,7 +48,7 @@ def model_files(
     parts = [
         Part.of(
             fit.method, fit.kind, fit.seed, projections[fit.projection] if fit.projection else None
-        )
+        ).model_copy(update={"phrase": fit.phrase})
         for fit in kept
     ]
     known = [bags[fold.name][slide] for slide in fold.targets]

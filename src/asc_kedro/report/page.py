@@ -11,12 +11,11 @@ from asc_kedro.report.figures.consistency import measures_figure, operations_fig
 from asc_kedro.report.figures.estimates import curve_figure
 from asc_kedro.report.figures.search import search_figure
 from asc_kedro.report.findings import Findings
-from asc_kedro.report.method_words import words_of
 from asc_kedro.report.paper import write_paper
 from asc_kedro.report.performance import performance
 from asc_kedro.report.render import render
 from asc_kedro.report.retrieval import example_tiles, first_grid, gallery_table, grid_table
-from asc_kedro.report.summary import cohort_table, methods_table
+from asc_kedro.report.summary import BLEND_PHRASES, cohort_table, methods_table
 from asc_kedro.report.tables import folds_table, slides_table, to_csv
 from asc_kedro.report.tripod import tripod_table
 from asc_kedro.report.views import study_view
@@ -53,7 +52,7 @@ def build_report(findings: Findings) -> Files:
         performance=shown,
         classes=cohort_table(cohort, folds),
         methods=methods,
-        phrases={row[0]: words_of(row[0], cohort.task).phrase for row in methods},
+        phrases={fit.method: fit.phrase for fit in findings.fits.fits} | BLEND_PHRASES,
         cases=cases(view, [s for s in view.listing.slides if s.role in roles], findings.runtime),
         paper=paper,
         tripod=tripod_table(findings, shown, paper),

@@ -8,13 +8,11 @@ from pathlib import Path
 
 from asc_kedro import __version__
 from asc_kedro.augment.settings import PUBLISHED
-from asc_kedro.cohort.records import Fold
 from asc_kedro.model.blend import Blend
 from asc_kedro.model.records import BLEND
 from asc_kedro.report.findings import Findings
-from asc_kedro.report.method_words import words_of
 from asc_kedro.report.performance import Performance
-from asc_kedro.scoring.records import FINAL
+from asc_kedro.scoring.records import FINAL, Fit
 
 ASC = "Alamdar et al., WACV 2026"
 ADAPTATIONS = {
@@ -163,14 +161,30 @@ def _reduction(findings: Findings) -> str:
     return " ".join(text)
 
 
+def _shares(findings: Findings) -> dict[str, float]:
+    """Give each part's share of the saved model. A part that was dropped has 0."""
+    return Blend.read(_shipped_fits(findings)[FINAL].model.folder / BLEND).shares
+
+
+def _shipped_fits(findings: Findings) -> dict[str, Fit]:
+    shipped = findings.folds.shipped.name
+    return {fit.method: fit for fit in findings.fits.fits if fit.fold == shipped}
+
+
 def _methods(findings: Findings) -> str:
-    cohort, parts = findings.cohort, blend_shares(findings, findings.folds.shipped)
-    names = (f"{words_of(method, cohort.task).in_paper} [{method}]" for method in parts)
-    return f"Slides were scored by {_series(names)}."
+    """Each sentence ends with the name that the tables give its method."""
+    fits = _shipped_fits(findings)
+    sentences = {
+        name: fits[name].sentence or f"Slides were also scored by {fits[name].phrase}."
+        for name in _shares(findings)
+    }
+    return " ".join(f"{text.removesuffix('.')} [{name}]." for name, text in sentences.items())
 
 
 def _training(findings: Findings) -> str:
-    mil, folds = findings.mil_settings, findings.folds.folds
+    mil, folds, fits = findings.mil_settings, findings.folds.folds, _shipped_fits(findings)
+    if not any("epochs" in fits[name].parameters for name in _shares(findings)):
+        return ""
     epochs = _span([mil.epochs_on(len(fold.train)) for fold in folds])
     return (
         f"The multiple-instance (MIL) networks were trained for {epochs} epoch{'s' * (epochs != '1')} from "
@@ -206,19 +220,13 @@ def _search(findings: Findings) -> str:
     return text
 
 
-def blend_shares(findings: Findings, fold: Fold) -> dict[str, float]:
-    """Give each part's share of a fold's final model. A part that was dropped has 0."""
-    (final,) = (fit for fit in findings.fits.fits if (fit.method, fit.fold) == (FINAL, fold.name))
-    return Blend.read(final.model.folder / BLEND).shares
-
-
 def _blend(findings: Findings) -> str:
-    cohort, shares = findings.cohort, blend_shares(findings, findings.folds.shipped)
+    cohort, shares = findings.cohort, _shares(findings)
     kept = _series(f"{name} {share:.1%}" for name, share in shares.items() if share)
-    text = (
-        "The final model adds their standardised logits in shares fixed by the training counts, without "
-        f"any method that validated clearly worse than the best (in the saved model: {kept})."
-    )
+    text = "The final model adds their standardised logits in shares fixed by the training counts"
+    if not findings.final_settings.methods:
+        text += ", without any method that validated clearly worse than the best"
+    text += f" (in the saved model: {kept})."
     if cohort.covariates:
         text += (
             f" A Bayesian linear model of {_series(cohort.covariates)}, fitted within each fold with "

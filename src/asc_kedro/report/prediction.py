@@ -17,11 +17,10 @@ from asc_kedro.model.novelty import FLAG_ABOVE
 from asc_kedro.model.prediction import Predictions
 from asc_kedro.report.cases import cases
 from asc_kedro.report.heatmaps import Heatmap, side_by_side
-from asc_kedro.report.method_words import words_of
 from asc_kedro.report.performance import performance
 from asc_kedro.report.pictures import encoded
 from asc_kedro.report.render import render
-from asc_kedro.report.summary import methods_table
+from asc_kedro.report.summary import BLEND_PHRASES, methods_table
 from asc_kedro.report.tables import to_csv
 from asc_kedro.report.views import View, prediction_view
 from asc_kedro.runtime.arrays import Floats
@@ -110,7 +109,7 @@ def _page(predictions: Predictions, view: View, runtime: Runtime) -> Files:
     (intervals, differences), classes = estimate(results), classes_table(results)
     shown = performance(results, intervals, differences, classes)
     methods = methods_table(final.task, intervals, differences)
-    phrases = {row[0]: words_of(row[0], final.task).phrase for row in methods}
+    phrases = {part.method: part.phrase for part in predictions.card.parts} | BLEND_PHRASES
     tables = {
         "metrics": metrics_table(results),
         "intervals": intervals,

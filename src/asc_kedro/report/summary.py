@@ -8,12 +8,19 @@ import pandas as pd
 
 from asc_kedro.cohort.records import Cohort, Folds
 from asc_kedro.evaluation.estimates import headlines
-from asc_kedro.scoring.records import FINAL
+from asc_kedro.scoring.records import CLINICAL, FINAL, SLIDES
 from asc_kedro.tasks import Task
 from asc_kedro.tasks.classes import METRICS
 
 Table = list[list[str]]
 """Rows of text, the header first."""
+
+BLEND_PHRASES = {
+    FINAL: "the blend that is saved and reported",
+    CLINICAL: "the clinical columns alone",
+    SLIDES: "the blend without the clinical columns",
+}
+"""Every other method brings its own."""
 
 OF_CALLS = ("sensitivity", "specificity", "ppv", "npv")
 OF_ONE_CLASS = (*OF_CALLS, "calibration_intercept")

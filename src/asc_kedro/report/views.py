@@ -47,7 +47,9 @@ def study_view(findings: Findings) -> View:
     slides = listed_slides(cohort, tiles, finals, tiles.failures, trained)
     table = findings.predictions
     flagged = set(table["slide_id"][table["unfamiliar"].eq(True)]) if "unfamiliar" in table else ()
-    slides = [s.model_copy(update={"unfamiliar": True}) if s.slide_id in flagged else s for s in slides]
+    slides = [
+        s.model_copy(update={"unfamiliar": True}) if s.slide_id in flagged else s for s in slides
+    ]
     heat = dict(_tile_scores(findings, {(slide.fold, slide.slide_id) for slide in slides}))
     jobs = {
         slide.slide_id: layers_job(
