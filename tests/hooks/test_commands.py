@@ -7,7 +7,6 @@ from asc_kedro.cli.init import init
 from asc_kedro.cli.run import parse_params
 from asc_kedro.hooks.config import StudyConfigLoader
 from asc_kedro.runtime.errors import UserError
-from asc_kedro.settings import CONFIG_LOADER_ARGS
 
 
 @pytest.fixture
@@ -22,7 +21,7 @@ def project(tmp_path):
 
 def parameters(project, typed=""):
     params = parse_params(None, None, typed)
-    loader = StudyConfigLoader(str(project / "conf"), runtime_params=params, **CONFIG_LOADER_ARGS)
+    loader = StudyConfigLoader(str(project / "conf"), runtime_params=params)
     return loader.parameters
 
 
