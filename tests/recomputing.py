@@ -40,7 +40,7 @@ def class_figures(cases, name):
             auc += len(fold) * metrics.roc_auc_score(rivals["truth"], rivals["standard"])
         precision, recall, _ = metrics.precision_recall_curve(repeat["truth"], repeat["standard"])
         auprc += repeat["truth"].sum() * (-np.diff(recall) @ precision[1:])
-    regression = LogisticRegression(C=np.inf, tol=1e-10, max_iter=1000)
+    regression = LogisticRegression(alpha=0, tol=1e-10, max_iter=1000)
     return {
         "auc": auc / len(cases),
         "auprc": auprc / truth.sum(),

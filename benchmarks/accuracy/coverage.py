@@ -66,7 +66,7 @@ def true_metrics(folds: list[tuple[Scored, Integers, Floats]]) -> dict[str, floa
         groups = [numbers == number for number in range(len(fits))]
         if any(len(set(truth[rows])) == 1 for rows in groups):
             groups = [numbers >= 0]
-        regression = LogisticRegression(C=np.inf).fit(evidence[:, None] / evidence.std(), truth)
+        regression = LogisticRegression(alpha=0).fit(evidence[:, None] / evidence.std(), truth)
         by_output.append(
             {
                 "auc": sum(rows.mean() * auc(truth[rows], ranking[rows]) for rows in groups),

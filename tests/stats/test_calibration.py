@@ -39,7 +39,7 @@ def test_on_few_cases_platt_scaling_beats_the_best_fitting_slope():
 
 def test_the_calibration_line_matches_a_logistic_regression(scored):
     truth, logits = scored
-    expected = LogisticRegression(C=np.inf, tol=1e-9).fit(logits[:, None], truth).coef_.item()
+    expected = LogisticRegression(alpha=0, tol=1e-9).fit(logits[:, None], truth).coef_.item()
     assert calibration_slope(truth, logits)[0] == pytest.approx(expected, rel=1e-3)
     offset = brentq(lambda offset: expit(logits + offset).mean() - truth.mean(), -9, 9)
     assert calibration_intercept(truth, logits)[0] == pytest.approx(offset)

@@ -56,7 +56,7 @@ def test_penalised_models_match_scikit_learn_also_with_more_features_than_rows()
     assert ridge(features, lambda rows: least_squares(rows, values), 7) == pytest.approx(
         linear_model.Ridge(7).fit(features, values).coef_
     )
-    theirs = linear_model.LogisticRegression(C=1 / 7, tol=1e-10).fit(features, values > 0.5)
+    theirs = linear_model.LogisticRegression(alpha=7, tol=1e-10).fit(features, values > 0.5)
     ours = ridge(features, lambda rows: logistic(rows, values > 0.5), 7)
     assert ours == pytest.approx(theirs.coef_[0], abs=1e-5)
 
