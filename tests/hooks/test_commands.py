@@ -52,6 +52,8 @@ def test_paths_are_taken_as_typed(project):
 def test_a_tables_words_are_taken_as_typed(project, word):
     cohort = parameters(project, f"cohort.positive={word},cohort.classes=['a, b', {word}]").cohort
     assert (cohort.positive, cohort.classes) == (word, ("a, b", word))
+    cohort = parameters(project, f"cohort.events=[{word}],cohort.covariates={word}").cohort
+    assert cohort.events == cohort.covariates == (word,)
 
 
 def test_the_studys_clinical_table_does_not_label_other_slides(project):

@@ -15,8 +15,8 @@ from omegaconf.errors import OmegaConfBaseException
 from asc_kedro.cli.errors import plain_errors
 from asc_kedro.runtime.errors import UserError
 
-LISTS = ("cohort.classes", "cohort.columns.label")
-NAMES = re.compile(r"cohort\.(positive|classes|columns\.\w+)|(cohort|predict)\.(clinical_)?sheet")
+LISTS = ("cohort.classes", "cohort.columns.label", "cohort.events", "cohort.covariates")
+NAMES = re.compile(r"cohort\.(positive|classes|events|covariates|columns\.\w+)|(cohort|predict)\.(clinical_)?sheet")
 """The parameters whose values are words of the user's table."""
 PLAIN_DOLLAR = re.compile(r"(?<!\\)\$\{(?!\w+:)")
 """A `${` that begins no resolver such as `${globals:root}`, and so is part of a name."""
