@@ -1,19 +1,24 @@
 """Every task's loss, and whole studies of the tasks that have no classes."""
 
+import sys
+
 import numpy as np
 import pytest
 import torch
 
+from asc_kedro import tasks
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.folds import plan_folds
 from asc_kedro.cohort.records import Fold
 from asc_kedro.cohort.settings import CohortSettings
-from asc_kedro.evaluation.estimates import estimate, main_figures
+from asc_kedro.evaluation.estimates import classes_table, estimate, main_figures
 from asc_kedro.evaluation.scored import join, reported
+from asc_kedro.evaluation.tables import predictions_table
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.mil.stage import fit_mil
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.model.stage import fit_final
+from asc_kedro.report.performance import performance
 from asc_kedro.tasks import TASKS, Ordinal, Regression, Survival, Task
 from tests.support import BINARY, make_cohort, store_bag
 
@@ -37,7 +42,7 @@ def test_the_gradient_is_that_of_the_loss(task):
 
 
 def study(task, targets, runtime):
-    """Run the methods on bags in which every tile hints at the slide's level. Return their headlines."""
+    """Run the methods on bags in which every tile hints at the slide's level."""
     rng = np.random.default_rng(1)
     cohort = make_cohort(targets, task, split=["train", "train", "test"] * 30)
     folds = plan_folds(cohort, CohortSettings())
@@ -49,29 +54,50 @@ def study(task, targets, runtime):
     bags = Bags(sets=(bags,), folds={"0": 0}, operations=())
     parts = fit_mil(folds, bags, MilSettings(epochs=2, seeds=1, others=()), runtime)
     fits = parts.fits + fit_final(folds, parts, FinalSettings(), runtime).fits
-    intervals = estimate(reported(list(join(cohort, folds, fits))))[0]
-    return main_figures(intervals).set_index("method")["value"], intervals
+    return reported(list(join(cohort, folds, fits)))
 
 
 @pytest.mark.parametrize("task", list(TARGETS)[1:], ids=lambda task: task.kind)
 def test_every_method_finds_a_planted_signal(task, runtime):
-    headlines, intervals = study(task, TARGETS[task], runtime)
+    intervals = estimate(study(task, TARGETS[task], runtime))[0]
+    headlines = main_figures(intervals)["value"]
     assert len(headlines) == 3 and headlines.min() > 0.7
     assert (intervals.query("method == 'final' and metric == 'r2'")["value"] > 0.85).all()
 
 
-def test_one_class_adds_a_task(runtime, sixty):
-    class Ratio(Regression):
-        """A positive number, fitted by its logarithm."""
+PERCENT = """
+from typing import ClassVar
 
-        kind: str = "ratio"
+import numpy as np
 
-        def excess(self, targets):
-            return super().excess(np.log(targets))
+from asc_kedro.tasks.regression import Regression
+from asc_kedro.tasks.task import Metric
 
+
+class Percent(Regression):
+    kind: str = "percent"
+    metrics: ClassVar = Regression.metrics | {"near": Metric("near", "Within ten points.")}
+
+    def values(self, scores, thresholds):
+        return super().values(scores, thresholds).clip(0, 100)
+
+    def measure(self, cases, calibration=True):
+        errors = np.abs(self.values(cases.scores, cases.thresholds) - cases.targets[:, 0])
+        return super().measure(cases) | {"near": cases.mean(errors <= 10)}
+"""
+
+
+def test_one_file_adds_a_task(runtime, sixty, tmp_path, monkeypatch):
+    (tmp_path / "percent.py").write_text(PERCENT)
+    monkeypatch.setattr(tasks, "__path__", [*tasks.__path__, str(tmp_path)])
+    tasks._register()
     try:
-        task = sixty({"label": lambda i: 2.0**i}, kind="ratio").task
-        assert task == Task(kind="ratio") and isinstance(task, Ratio)
-        assert study(task, [(float(10**level),) for level in LEVELS], runtime)[0].min() > 0.8
+        task = sixty({"label": lambda i: f"{i}%"}, kind="percent").task
+        assert task == Task(kind="percent")
+        results = study(task, [(float(50 + 40 * x),) for x in LEVELS.clip(-1.25, 1.25)], runtime)
+        assert predictions_table(results)["value"].max() == 100
+        shown = performance(results, *estimate(results), classes_table(results))
+        assert shown.auc["value"] > 0.8 and "scatter" in shown.figures
+        assert shown.metrics[-1][::2] == ["Near", "Within ten points."]
     finally:
-        del TASKS["ratio"]
+        del TASKS["percent"], sys.modules["asc_kedro.tasks.percent"]

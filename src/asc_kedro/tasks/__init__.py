@@ -1,4 +1,7 @@
-"""What a study predicts. Each kind of task is one file, and importing that file registers it."""
+"""What a study predicts. Each kind of task is one file, which only needs to be in this folder."""
+
+import importlib
+import pkgutil
 
 from asc_kedro.tasks.binary import Binary
 from asc_kedro.tasks.multiclass import Multiclass
@@ -20,3 +23,11 @@ __all__ = [
     "Target",
     "Task",
 ]
+
+
+def _register() -> None:
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+
+
+_register()
