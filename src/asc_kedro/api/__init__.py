@@ -2,5 +2,7 @@
 
 from asc_kedro.api.classifier import SlideClassifier
 from asc_kedro.api.prediction import predict
+from asc_kedro.api.regressor import SlideRegressor
+from asc_kedro.api.survival import SlideSurvival
 
-__all__ = ["SlideClassifier", "predict"]
+__all__ = ["SlideClassifier", "SlideRegressor", "SlideSurvival", "predict"]

@@ -16,6 +16,7 @@ from asc_kedro.bags.arrays import ArrayBag
 from asc_kedro.cohort.folds import plan_folds
 from asc_kedro.cohort.records import Cohort, Fold, Row
 from asc_kedro.cohort.settings import CohortSettings
+from asc_kedro.cohort.targets import target_problems
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.model.in_memory import fit_model
@@ -23,7 +24,7 @@ from asc_kedro.model.settings import FinalSettings
 from asc_kedro.report.publish import check_output, publish_into
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.device import choose_device
-from asc_kedro.runtime.errors import UserError
+from asc_kedro.runtime.errors import UserError, listing
 from asc_kedro.runtime.progress import silence
 from asc_kedro.slides.records import Source
 from asc_kedro.tasks import Target, Task
@@ -89,6 +90,12 @@ class SlideEstimator(BaseEstimator, ABC):
         with self._working():
             return self.model_.scores(bags)
 
+    def _columns(self, X: Any, coords: Any, *names: str) -> Floats:
+        """Give these columns of a prediction's table: (slides, names)."""
+        scores = self._scores(X, coords)
+        columns = self.model_.task.columns(scores, np.array(self.model_.thresholds))
+        return np.array([columns[name] for name in names]).T
+
     def _bags(self, X: Any, coords: Any, reset: bool) -> list[ArrayBag]:
         if is_table(X):
             return array_bags(list(validate_data(self, X, dtype=FLOATS, reset=reset)[:, None]))
@@ -101,7 +108,7 @@ class SlideEstimator(BaseEstimator, ABC):
         patients = names if groups is None else list(map(str, np.asarray(groups)))
         rows = {
             name: Row(
-                number=0,
+                number=int(name),
                 source=Source(slide_id=name),
                 patient=patient,
                 target=target,
@@ -109,6 +116,8 @@ class SlideEstimator(BaseEstimator, ABC):
             )
             for name, patient, target in zip(names, patients, targets, strict=True)
         }
+        if problems := target_problems(task, list(rows.values()), is_study=True):
+            raise UserError(f"y cannot be used:\n{listing(problems)}")
         cohort = Cohort(name="y", task=task, rows=rows)
         return plan_folds(cohort, CohortSettings(seed=self.random_state)).shipped
 

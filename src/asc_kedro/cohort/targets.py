@@ -118,7 +118,7 @@ def target_problems(task: Task, rows: Sequence[Row], is_study: bool) -> list[str
     elif is_study and not min(times) <= task.horizon < last:
         problems.append(
             f"survival cannot be told at {task.horizon:g}: the first event is at {min(times):g}, and "
-            f"the last time is {last:g}. Set cohort.horizon between them, in the table's unit"
+            f"the last time is {last:g}. Set the horizon (cohort.horizon) between them"
         )
     return problems
 
