@@ -60,7 +60,7 @@ class SlideSurvival(SlideEstimator):
 
 def _times_and_events(y: Any) -> Floats:
     """Give `y` as (slides, 2). Another header than `event` may mean censored, so it is refused."""
-    fields = getattr(getattr(y, "dtype", None), "names", None) or ()
+    fields = list(getattr(getattr(y, "dtype", None), "names", None) or ())
     names = list(y) if isinstance(y, dict) else list(getattr(y, "columns", fields))
     if {"time", "event"} <= set(names):
         y = np.column_stack([y["time"], y["event"]])
