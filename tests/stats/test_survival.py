@@ -105,3 +105,13 @@ def test_folds_are_ranked_apart_unless_they_are_too_small():
     assert shifted.value == pytest.approx(np.average(within, weights=[40, 20]))
     alone = agreement.concordance(Rows(numbers, numbers, numbers, 0 * halves), risks, times, events)
     assert alone.value == pytest.approx(concordance_index(times, -risks, events))
+
+
+def test_each_patients_pull_on_spearmans_correlation_is_the_jackknifes():
+    rng = np.random.default_rng(0)
+    scores = rng.normal(size=300)
+    grades = 1.0 * np.digitize(scores + rng.normal(size=300), [-0.5, 1])
+    found = agreement.spearman(Rows.of(np.arange(300)), scores, grades)
+    without = [np.delete([scores, grades], row, 1) for row in range(20)]
+    pulls = [found.value - spearmanr(*sides).statistic for sides in without]
+    assert found.influence[:20] == pytest.approx(pulls, abs=2e-4)

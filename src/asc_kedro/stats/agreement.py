@@ -37,15 +37,17 @@ def concordance(rows: Rows, risks: Floats, times: Floats, events: Mask) -> Estim
 
 
 def spearman(rows: Rows, scores: Floats, values: Floats) -> Estimate:
-    products, pulls = np.full((2, len(scores)), np.nan)
+    """Estimate Spearman's correlation. A row pulls by its own ranks, and by moving those above it."""
+    products, squares, moves = np.full((3, len(scores)), np.nan)
     for judged, rivals in _comparisons(rows, lambda at: bool(np.ptp(values[at]))):
         first, second = (_standard_ranks(side[rivals]) for side in (scores, values))
         products[rivals[judged]] = (first * second)[judged]
-        pulls[rivals[judged]] = ((first**2 + second**2) / 2)[judged]
+        squares[rivals[judged]] = ((first**2 + second**2) / 2)[judged]
+        moves[rivals[judged]] = (_moves(first, second) + _moves(second, first))[judged]
     if np.isnan(products).all():
         return rows.undefined
     value = float(np.nanmean(products))
-    return rows.smooth(value, np.nan_to_num(products - value * pulls), (-1, 1))
+    return rows.smooth(value, np.nan_to_num(products - value * squares + moves), (-1, 1))
 
 
 def r_squared(rows: Rows, guesses: Floats, values: Floats) -> Estimate:
@@ -90,6 +92,15 @@ def _comparisons(
                 yield inside[inside], everyone[inside]
         if left.any() and can_rank(everyone):
             yield left, everyone
+
+
+def _moves(own: Floats, other: Floats) -> Floats:
+    """Give how far each row moves a correlation of standard ranks, by raising the `own` ranks above it."""
+    _, places, counts = np.unique(own, return_inverse=True, return_counts=True)
+    residuals = np.bincount(places, other - (own * other).mean() * own)
+    above = residuals.sum() - residuals.cumsum() + residuals / 2
+    spread = (counts.cumsum() - counts / 2)[places].std()
+    return np.asarray(above[places] / spread if spread else np.zeros(len(own)))
 
 
 def _standard_ranks(values: Floats) -> Floats:
