@@ -7,6 +7,7 @@ noise is not called significant, and `coverage` is that of the conformal interva
 """
 
 import sys
+from collections.abc import Mapping
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from asc_kedro.cohort.covariates import Covariates
 from asc_kedro.cohort.folds import plan_folds
 from asc_kedro.cohort.records import Cohort, Fold, Row
 from asc_kedro.cohort.settings import CohortSettings
@@ -22,6 +24,7 @@ from asc_kedro.evaluation.pooling import pool
 from asc_kedro.evaluation.scored import Scored, join, reported
 from asc_kedro.evaluation.survival import survival_table
 from asc_kedro.model.blend import fit_blend
+from asc_kedro.model.clinical import check_logits
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.scoring.records import FINAL
 from asc_kedro.slides.records import Source
@@ -44,9 +47,9 @@ def draw(task: Task, signal: float, count: int, rng: np.random.Generator) -> tup
     return features, 1.0 * np.digitize(values, [-0.3, 0.8]) if task.classes else np.exp(values / 2)
 
 
-def _fit(features: Floats, fold: Fold) -> tuple[SimulatedFit, Model]:
+def _fit(features: Mapping[str, Floats], fold: Fold) -> tuple[SimulatedFit, Model]:
     def rows(slides: tuple[str, ...]) -> Floats:
-        return features[list(map(int, slides))]
+        return np.array([features[slide] for slide in slides])
 
     def weights(slides: tuple[str, ...]) -> Floats:
         return fold.task.fit_linear(rows(slides), fold.targets_of(slides))[0]
@@ -54,11 +57,21 @@ def _fit(features: Floats, fold: Fold) -> tuple[SimulatedFit, Model]:
     check = {"": [np.vstack([rows(pair.check) @ weights(pair.fit) for pair in fold.pairs])]}
     blend, final = fit_blend(check, {"": 1}, fold), weights(fold.train)
 
-    def model(new: Floats) -> Floats:
-        return blend({"": [new @ final]})
+    def model(new: Floats, covariates: list[Covariates] | None = None) -> Floats:
+        return blend({"": [new @ final]}, covariates)
 
-    held = blend(check)[:, None], model(rows(fold.test))[:, None]
+    tested = model(rows(fold.test), [fold.covariates.get(slide, {}) for slide in fold.test])
+    held = (blend(check) + check_logits(fold))[:, None], tested[:, None]
     return SimulatedFit.model_construct(method=FINAL, fold=fold.name, seed=0, held=held), model
+
+
+def linear_study(
+    cohort: Cohort, features: Mapping[str, Floats]
+) -> tuple[list[Scored], list[Model]]:
+    """Run the default folds with the task's linear model as the blend's one part."""
+    folds = plan_folds(cohort, CohortSettings())
+    fits, models = zip(*(_fit(features, fold) for fold in folds.folds if fold.test), strict=True)
+    return reported(list(join(cohort, folds, fits))), list(models)
 
 
 def _truth(
@@ -92,11 +105,9 @@ def one_cohort(task: Task, signal: float, is_split: bool, seed: int) -> pd.DataF
         for index, target in enumerate(targets.tolist())
     }
     cohort = Cohort(name="simulated", task=task, rows=rows)
-    folds = plan_folds(cohort, CohortSettings())
-    fits, models = zip(*(_fit(features, fold) for fold in folds.folds if fold.test), strict=True)
-    results = reported(list(join(cohort, folds, fits)))
+    results, models = linear_study(cohort, dict(zip(rows, features, strict=True)))
     table = headlines(estimate(results)[0]).set_index("metric")[["value", "low", "high"]]
-    truth = _truth(results, list(models), *draw(task, signal, NEW_PATIENTS, rng))
+    truth = _truth(results, models, *draw(task, signal, NEW_PATIENTS, rng))
     table["truth"] = pd.Series(truth)
     table["covered"] = 1.0 * table["truth"].between(table["low"], table["high"])
     if isinstance(task, Survival) and not signal:
