@@ -16,7 +16,9 @@ from asc_kedro.cli.errors import plain_errors
 from asc_kedro.runtime.errors import UserError
 
 LISTS = ("cohort.classes", "cohort.columns.label", "cohort.events", "cohort.covariates")
-NAMES = re.compile(r"cohort\.(positive|classes|events|covariates|columns\.\w+)|(cohort|predict)\.(clinical_)?sheet")
+NAMES = re.compile(
+    r"cohort\.(positive|classes|events|covariates|columns\.\w+)|(cohort|predict)\.(clinical_)?sheet"
+)
 """The parameters whose values are words of the user's table."""
 PLAIN_DOLLAR = re.compile(r"(?<!\\)\$\{(?!\w+:)")
 """A `${` that begins no resolver such as `${globals:root}`, and so is part of a name."""
