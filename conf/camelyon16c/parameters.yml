@@ -18,6 +18,8 @@ augment:
 mil:
   width: all
   bag_tiles: all
+  context: false
+  damp_stain: false
 
 inc:
   preset: published

@@ -22,10 +22,14 @@ mil:
   seeds: 5
   width: all
   bag_tiles: all
+  context: false
+  damp_stain: false
 
 inc:
   width: all
   bag_tiles: all
+  context: false
+  damp_stain: false
 
 search:
   reach: 1

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -32,17 +32,19 @@ def test_every_method_finds_a_planted_signal(runtime, task, precision):
     assert aucs.min() > 0.85
 
 
-def test_mean_pool_is_a_logistic_regression_on_means(runtime):
+def test_mean_pool_is_a_ridge_regression_on_means(runtime):
     _, folds, bags = planted_study(runtime)
     (fold,) = folds.folds
 
     def means(slides):
         return [bags["0"][slide].features().astype(float).mean(0) for slide in slides]
 
-    plain = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
+    plain = make_pipeline(StandardScaler(), RidgeClassifier(1.5 * 12, class_weight="balanced"))
     plain.fit(means(fold.train), fold.targets_of(fold.train)[:, 0])
     _, unseen = fit_mil(folds, bags, SETTINGS, runtime).fits[0].logits()
-    np.testing.assert_allclose(unseen.ravel(), plain.decision_function(means(fold.test)), atol=1e-3)
+    np.testing.assert_allclose(
+        unseen.ravel(), 2 * plain.decision_function(means(fold.test)), atol=1e-3
+    )
 
 
 def test_a_test_slide_has_no_effect_on_any_other_score(runtime, tmp_path):

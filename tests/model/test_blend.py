@@ -130,12 +130,20 @@ def test_unfamiliar_slides_and_foreign_features_are_told_from_familiar_ones():
 
 @pytest.mark.parametrize(
     ("positives", "annotated", "mean_pool", "inc"),
-    [(20, 0, 1, 1), (20, 4, 1, 7), (20, 12, 1, 14), (8, 0, 4, 1)],
+    [(20, 0, 1, 0), (20, 4, 1, 8), (20, 12, 1, 16), (8, 0, 4, 0)],
 )
 def test_shares_follow_the_rarest_class_and_the_annotations(positives, annotated, mean_pool, inc):
     cohort = make_cohort([(int(index < positives),) for index in range(40)], split=["train"] * 40)
     (fold,) = plan_folds(cohort, CohortSettings()).folds
     fold = fold.model_copy(update={"annotations": dict.fromkeys(fold.train[:annotated])})
     methods = [*mil_methods(MilSettings(), ["Hue"]), *inc_methods(IncSettings())]
-    shares = FinalSettings().shares({method.name: method.share(fold) for method in methods})
-    assert shares == {"mean_pool": mean_pool, "dsmil": 2, "abmil": 2, "inc": inc}
+    shares = {
+        method.name: method.share(fold) for method in methods if method.obstacle(fold) is None
+    }
+    taught = {"probe": inc, "inc": inc} if annotated else {}
+    assert FinalSettings().shares(shares) == {
+        "mean_pool": mean_pool,
+        "dsmil": 2,
+        "abmil": 2,
+        **taught,
+    }

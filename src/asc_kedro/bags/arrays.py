@@ -1,5 +1,6 @@
 """A bag that is held in memory, as the Python estimators are given it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,9 @@ class ArrayBag:
 
     def features(self, operation: str | None = None, rows: slice | None = None) -> Floats:
         return self.tiles[rows or slice(None)]
+
+    def viewed(self, operations: Sequence[str], step: int) -> Floats:
+        return self.tiles[None, :0]
 
     def viewed_rows(self) -> Integers:
         return np.arange(0)

@@ -1,5 +1,6 @@
 """Stored bags, by fold and slide."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -50,6 +51,14 @@ class Bag(Record):
         path = self.sample.folder / BAG if operation and self.sample else self.path
         features: Floats = read_datasets(path, [name], rows)[name]
         return features
+
+    def viewed(self, operations: Sequence[str], step: int) -> Floats:
+        """Read one in `step` of the viewed tiles, then their views: (1 + operations, tiles, width)."""
+        names = ["features", *(f"views/{operation}" for operation in operations)]
+        found = read_datasets(
+            (self.sample or self.entry).folder / BAG, names, slice(None, None, step)
+        )
+        return np.stack([found[name] for name in names])
 
     def viewed_rows(self) -> Integers:
         """List the tiles that have true views, in ascending order."""

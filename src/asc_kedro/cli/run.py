@@ -4,6 +4,7 @@ import atexit
 import copy
 import gc
 import re
+import sys
 from typing import Any
 
 import click
@@ -56,12 +57,18 @@ def _unquoted(value: str) -> str:
     return re.sub(r"""^(["'])(.*)\1$""", r"\2", value)
 
 
+def _skip_last_collection() -> None:
+    """Triton, which encoders import, prints a page about leaks if its objects outlive Python."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def _run(pipeline: str | None, pipelines: list[str], **options: Any) -> Any:
     from kedro.framework.project import pipelines as registered
 
     # Collections walk the libraries' millions of objects, for seconds while importing and at exit.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     # Kedro deprecates --pipeline, but it is the documented way to run one stage here.
     names = [*pipelines, *([pipeline] if pipeline else [])]
     with plain_errors():

@@ -49,7 +49,7 @@ def _write(
         slide, output = fold.test[index], int(logits[index].argmax())
         gallery, chosen = predictor.galleries[output], predictor.retrieval.outputs[output].chosen
         queries = predictor.spaces[output](data.features(slide))
-        anchor = int(anchored(queries, gallery, [chosen.k], 1)[0].anchors)
+        anchor = int(anchored(queries, gallery, [chosen.k], 1, data.places(slide))[0].anchors)
         query = queries[anchor : anchor + 1]
         selection = select(data, fold.train, Draw(output, fit.seed, chosen.flatten), settings)
         shown, sides = [(slide, anchor)], []

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from asc_kedro.cohort.annotations import tile_labels
 from asc_kedro.fewshot.settings import GallerySettings
 from asc_kedro.fewshot.weak import above_negatives, infer_positives
+from asc_kedro.methods.tile_labels import annotated
 from asc_kedro.runtime.arrays import Integers
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.slides.annotations.labels import NEGATIVE, POSITIVE
@@ -56,20 +56,6 @@ def gather(data: FoldBags, slides: tuple[str, ...], rows: Integers) -> Tensor:
     return torch.cat(
         [data.features(slides[place])[rows[rows[:, 0] == place, 1]] for place in places]
     )
-
-
-def annotated(data: FoldBags, slides: tuple[str, ...], output: int) -> dict[int, Integers]:
-    """Label the tiles of each positive slide whose annotation marks some, by the slide's place."""
-    fold, known = data.fold, {}
-    for place, slide in enumerate(slides):
-        if fold.targets[slide][output] and (entry := fold.annotations.get(slide)):
-            bag = data.bags[slide]
-            labels = tile_labels(
-                entry, bag.coords(), bag.summary.span, fold.task, fold.targets[slide], output
-            )
-            if labels is not None:
-                known[place] = labels
-    return known
 
 
 def draw_negative(data: FoldBags, slides: tuple[str, ...], draw: Draw, count: int) -> list[int]:

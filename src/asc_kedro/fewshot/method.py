@@ -18,13 +18,15 @@ from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.tuning import Grid, choose, default_ks, default_similarities, unbiased_scores
 from asc_kedro.fewshot.unit_space import UnitSpace
 from asc_kedro.methods.checks import part_masks
-from asc_kedro.methods.mean_pool import linear_share
 from asc_kedro.methods.method import Fitted, Method, Seeds
+from asc_kedro.methods.tile_labels import annotated_slides
 from asc_kedro.runtime.device import Device
 from asc_kedro.runtime.workers.load import Load
 from asc_kedro.space.fold_bags import FoldBags, Slides
 from asc_kedro.stats.thresholds import f1_threshold
 
+SHARE_PER_SLIDE, LARGEST_SHARE = 2, 16
+"""Its share of the blend grows with each annotated slide."""
 INC_STEPS = 4
 """Besides its products, tuning and scoring cost about so many training steps a slide."""
 RANKING_PRODUCTS, TILE_PRODUCTS = 100, 8000
@@ -65,9 +67,8 @@ class Inc(Method):
         return f"INC was left out: it retrieves examples of classes, and a {fold.task.kind} task has none."
 
     def share(self, fold: Fold) -> float:
-        flags = np.array([slide in fold.annotations for slide in fold.train])
-        trust = min(1.0, float((flags @ fold.targets_of(fold.train)).min()) / 8)
-        return max(1.0, trust * 2 * (6 + linear_share(fold)))
+        """From slide labels alone it is too weak to add to the others."""
+        return min(LARGEST_SHARE, SHARE_PER_SLIDE * float(annotated_slides(fold).mean()))
 
     def seed_groups(self, size: BagSize) -> list[Seeds]:
         return [(seed,) for seed in range(self.settings.repeats)]
@@ -106,7 +107,7 @@ class Inc(Method):
 
     def _fit(self, data: FoldBags, seed: int) -> Fitted:
         outputs, galleries, logits, parts = [], [], [], part_masks(data.fold)
-        flatnesses = self.settings.flatnesses(projected=bool(data.space.projection))
+        flatnesses = self.settings.flatnesses(projected=bool(self.settings.directions(data.size)))
         for output, truth in enumerate(data.fold.targets_of(data.fold.check).T > 0):
             grids = [self._grid(data, Draw(output, seed, flat)) for flat in flatnesses]
             choice = choose(grids, truth, np.ones_like(truth))
@@ -138,7 +139,9 @@ class Inc(Method):
             gallery = stored.gallery(data.device)
             for slide in pair.check:
                 queries = stored.space(self.features(data, slide))
-                found = anchored(queries, gallery, list(checked), settings.anchors)
+                found = anchored(
+                    queries, gallery, list(checked), settings.anchors, data.places(slide)
+                )
                 for slides, anchors in zip(checked.values(), found, strict=True):
                     slides.append(anchors)
         similarities = settings.similarity or default_similarities(checked[ks[0]])

@@ -40,9 +40,14 @@ class Stored:
         return Gallery(self.space(self.positives), self.space(self.negatives), device)
 
 
-def anchored(queries: Tensor, gallery: Gallery, ks: list[int], anchors: int) -> list[Anchored]:
+def anchored(
+    queries: Tensor, gallery: Gallery, ks: list[int], anchors: int, places: Places | None = None
+) -> list[Anchored]:
     """Search the gallery once, and find the slide's anchors for each k."""
-    return [Anchored.of(queries, logits, anchors) for logits in gallery.tile_logits(queries, ks)]
+    by_k = gallery.tile_logits(queries, ks)
+    if places and len(places.coords) == len(queries):
+        by_k = places.smooth(by_k.T).T
+    return [Anchored.of(queries, logits, anchors) for logits in by_k]
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,9 @@ class RetrievalPredictor:
         for tuned, space, gallery in zip(
             self.retrieval.outputs, self.spaces, self.galleries, strict=True
         ):
-            (own,) = anchored(space(query), gallery, [tuned.chosen.k], self.retrieval.anchors)
+            (own,) = anchored(
+                space(query), gallery, [tuned.chosen.k], self.retrieval.anchors, places
+            )
             score = own.score(tuned.chosen.similarity, tuned.chosen.temperature)
             slide.append(tuned.scale * (score - tuned.threshold))
             tiles.append(tuned.scale * (own.logits - tuned.threshold))

@@ -22,6 +22,8 @@ PUBLISHED = {
     "max_tiles": 10_000_000,
     "width": "all",
     "bag_tiles": "all",
+    "context": False,
+    "damp_stain": False,
     "centre": False,
     "flatten": (0,),
     "anchors": 1,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from asc_kedro.space.projection import widest
+from asc_kedro.space.components import widest
 
 SAMPLE = 8192
 

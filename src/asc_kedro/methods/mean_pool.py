@@ -33,20 +33,19 @@ class MeanPredictor:
     def __call__(self, features: Tensor, places: Places | None = None) -> Logits:
         parts = features.split(cached_rows(features))
         tiles = torch.cat([torch.addmm(self.bias, part - self.mean, self.weight) for part in parts])
-        return Logits(tiles.mean(0, keepdim=True), tiles)
+        is_whole = places and len(places.coords) == len(tiles)
+        return Logits(
+            tiles.mean(0, keepdim=True), places.smooth(tiles) if places and is_whole else tiles
+        )
 
     def save(self, folder: Path) -> None:
         write_tensors(folder / WEIGHTS, vars(self))
 
 
-def linear_share(fold: Fold) -> float:
-    rarest = fold.task.scarcest(fold.targets_of(fold.train))
-    return float(np.clip((ENOUGH_SLIDES / rarest) ** 2, 1, LARGEST_SHARE))
-
-
 class MeanPool(Method):
     """The task's penalised linear model, on standardised means. It needs no seed."""
 
+    revision = 2
     pool = "mean"
     phrase = "a linear model of each slide's mean tile"
 
@@ -54,7 +53,8 @@ class MeanPool(Method):
         return {}
 
     def share(self, fold: Fold) -> float:
-        return linear_share(fold)
+        rarest = fold.task.scarcest(fold.targets_of(fold.train))
+        return float(np.clip((ENOUGH_SLIDES / rarest) ** 2, 1, LARGEST_SHARE))
 
     def sentence(self, fold: Fold) -> str:
         return f"Each slide's mean embedding was scored by {fold.task.linear_model}."
@@ -65,18 +65,13 @@ class MeanPool(Method):
     def fit_on(self, data: FoldBags, slides: Slides, seeds: Seeds) -> list[MeanPredictor]:
         from sklearn.preprocessing import StandardScaler
 
-        means = [self.features(data, slide) for slide in slides]
+        means, stain = torch.cat([self.features(data, s) for s in slides]), data.space.stain
         scaler = StandardScaler()
-        standard = scaler.fit_transform(torch.cat(means).double().cpu().numpy())
+        standard = scaler.fit_transform((stain(means) if stain else means).double().cpu().numpy())
         weights, biases = data.fold.task.fit_linear(standard, data.fold.targets_of(slides))
-        tensors = {
-            "mean": torch.tensor(scaler.mean_),
-            "weight": torch.tensor(weights / scaler.scale_[:, None]),
-            "bias": torch.tensor(biases),
-        }
-        return [
-            MeanPredictor(**{name: t.float().to(data.device.name) for name, t in tensors.items()})
-        ] * len(seeds)
+        weight = means.new_tensor(weights / scaler.scale_[:, None])
+        weight = stain.before(weight) if stain else weight
+        return [MeanPredictor(means.mean(0), weight, means.new_tensor(biases))]
 
     @classmethod
     def load(cls, kind: str, folder: Path, device: Device) -> MeanPredictor:

@@ -80,7 +80,7 @@ class Method(ABC):
     # Its place in a study
 
     def obstacle(self, fold: Fold) -> str | None:
-        """Say why it cannot serve the fold, if that is so."""
+        """Say why it cannot serve the fold, if that is so. An empty reason leaves it out without a note."""
         return None
 
     def share(self, fold: Fold) -> float:

@@ -35,6 +35,7 @@ BASELINES = {
 """What `inc.baselines` can name."""
 METHODS = {
     "mean_pool": "asc_kedro.methods.mean_pool.MeanPool",
+    "probe": "asc_kedro.methods.probe.Probe",
     "inc": "asc_kedro.fewshot.method.Inc",
     **NETWORKS,
     **BASELINES,

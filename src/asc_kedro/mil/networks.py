@@ -85,7 +85,7 @@ class NetworkPredictor:
             )
         if tiles is None:
             tiles = logits.new_full((len(features), len(logits)), torch.nan)
-        return Logits(logits[None], tiles)
+        return Logits(logits[None], places.smooth(tiles) if places else tiles)
 
     def save(self, folder: Path) -> None:
         # Cloned, since safetensors refuses weights that two layers share.

@@ -9,7 +9,7 @@ from asc_kedro.methods.registry import METHODS, NETWORKS, RESERVED
 from asc_kedro.runtime.records import Settings
 from asc_kedro.space.settings import Reduction
 
-LINEAR = ("mean_pool",)
+LINEAR = ("mean_pool", "probe")
 """The methods that are fitted beside the networks."""
 INTERPOLATED, SEARCHED = "+interpolate", "+search"
 STEPS, FEWEST_EPOCHS, MOST_EPOCHS = 1000, 10, 20

@@ -36,10 +36,12 @@ class Ensemble:
         """Shapes: features (tiles, width); coords (tiles, 2)."""
         bag = torch.from_numpy(features).to(self.device.name)
         spaces = {None: bag} | {name: project(bag) for name, project in self.projections.items()}
-        places = None if coords is None else Places(coords)
+        places = (
+            {} if coords is None else {p.context: Places(coords, p.context) for p in self.parts}
+        )
         found = PartLogits([], defaultdict(list), defaultdict(list))
         for part in self.parts:
-            logits = self.predictor(part)(spaces[part.projection], places)
+            logits = self.predictor(part)(spaces[part.projection], places.get(part.context))
             found.heads.append(logits.slide.cpu().numpy())
             found.slide[part.method].append(found.heads[-1].mean(0))
             found.tiles[part.method].append(logits.tiles.cpu().numpy())

@@ -92,7 +92,7 @@ def fit_model(
 ) -> FittedModel:
     """Fit the methods that are blended, and no others."""
     final.check(fold.task)
-    methods = [m for m in (*mil_methods(mil), *inc_methods(inc)) if not m.obstacle(fold)]
+    methods = [m for m in (*mil_methods(mil), *inc_methods(inc)) if m.obstacle(fold) is None]
     shares = final.shares({method.name: method.share(fold) for method in methods})
     spaces, fitted, projections = {}, dict[Part, Fitted](), dict[str, Projection]()
     for method in (method for method in methods if method.name in shares):
@@ -104,7 +104,10 @@ def fit_model(
             projection = f"projections/{list(spaces).index(reduction)}"
             projections[projection] = data.space.projection
         for seeds in method.seed_groups(data.size):
-            parts = [Part.of(method.name, method.kind, seed, projection) for seed in seeds]
+            parts = [
+                Part.of(method.name, method.kind, seed, projection, data.space.context)
+                for seed in seeds
+            ]
             fitted |= zip(parts, method.fit(data, seeds), strict=True)
     checks = {
         name: [fit.check.mean(1) for part, fit in fitted.items() if part.method == name]

@@ -27,6 +27,7 @@ from asc_kedro.slides.settings import Mpp
 from asc_kedro.slides.stage import tile_slides
 
 SCORES = "scores.safetensors"
+UNPLACED = "scored without their tiles' coordinates, which this model uses, so scores may run high"
 COPIES_BELOW = 0.1
 """A slide of greater novelty is no copy, so its bag need not be read again."""
 
@@ -42,6 +43,11 @@ class Predictions:
     scores: dict[str, Scores]
     failures: dict[str, str]
     overlap: Overlap
+    unplaced: frozenset[str] = frozenset()
+
+    def reason(self, slide: str) -> str:
+        """Say why the slide failed, or why its score is less sure."""
+        return UNPLACED if slide in self.unplaced else self.failures.get(slide, "")
 
     def was_seen(self, slide: str) -> bool:
         """Tell whether the model was made from this slide, from a copy of it, or from its patient."""
@@ -111,10 +117,18 @@ def predict_cohort(
         and is_copy(mean_embedding(bags[name].features()), model.means)
     ]
     overlap = recognition.overlap(tiles, copies, runtime.artifacts)
-    for note in (notes := recognition.notes(overlap)):
+    uses_context = any(part.context for part in model.card.parts)
+    unplaced = [name for name in scores if uses_context and bags[name].coords() is None]
+    notes = [
+        *recognition.notes(overlap),
+        *([f"{len(unplaced)} slides were {UNPLACED}."] if unplaced else []),
+    ]
+    for note in notes:
         say(note)
     cohort = cohort.model_copy(update={"notes": (*cohort.notes, *notes)})
-    return Predictions(model.card, cohort, tiles, bags, scores, failures, overlap)
+    return Predictions(
+        model.card, cohort, tiles, bags, scores, failures, overlap, frozenset(unplaced)
+    )
 
 
 def _scoring(model: Model, bag: Bag, imported: Imported | None, covariates: Covariates) -> Job:
@@ -130,4 +144,4 @@ def _scoring(model: Model, bag: Bag, imported: Imported | None, covariates: Cova
         "facts": imported and imported.facts,
         "covariates": covariates,
     }
-    return Job("predictions", 3, inputs, write)
+    return Job("predictions", 4, inputs, write)

@@ -26,10 +26,20 @@ class Part(Record):
     """What the method is, in plain words."""
     projection: str | None = None
     """The folder of the projection that a bag goes through first."""
+    context: float = 0
+    """Its neighbours' share of a tile's score."""
 
     @classmethod
-    def of(cls, method: str, kind: str, seed: int, projection: str | None) -> "Part":
-        return cls(method=method, kind=kind, folder=f"parts/{method}-{seed}", projection=projection)
+    def of(
+        cls, method: str, kind: str, seed: int, projection: str | None, context: float
+    ) -> "Part":
+        return cls(
+            method=method,
+            kind=kind,
+            folder=f"parts/{method}-{seed}",
+            projection=projection,
+            context=context,
+        )
 
     @field_validator("kind")
     @classmethod

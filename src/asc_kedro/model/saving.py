@@ -47,7 +47,11 @@ def model_files(
     }
     parts = [
         Part.of(
-            fit.method, fit.kind, fit.seed, projections[fit.projection] if fit.projection else None
+            fit.method,
+            fit.kind,
+            fit.seed,
+            projections[fit.projection] if fit.projection else None,
+            fit.context,
         ).model_copy(update={"phrase": fit.phrase})
         for fit in kept
     ]

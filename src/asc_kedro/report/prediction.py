@@ -48,7 +48,7 @@ def prediction_table(predictions: Predictions) -> pd.DataFrame:
         else pd.DataFrame({"slide_id": names})
     )
     table["status"] = ["ok" if name in scores else "failed" for name in names]
-    table["reason"] = [predictions.failures.get(name, "") for name in names]
+    table["reason"] = list(map(predictions.reason, names))
     return table
 
 

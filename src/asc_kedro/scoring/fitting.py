@@ -46,7 +46,7 @@ def fit_all(
 ) -> Fits:
     """Fit each fold's methods, but for those that cannot serve it. One fold at a time is in memory."""
     notes = [method.obstacle(fold) for fold, methods in wanted for method in methods]
-    able = [(fold, [m for m in methods if not m.obstacle(fold)]) for fold, methods in wanted]
+    able = [(fold, [m for m in methods if m.obstacle(fold) is None]) for fold, methods in wanted]
     able = [(fold, methods) for fold, methods in able if methods]
     spaces = learn_spaces([fold for fold, _ in able], bags, reduction, runtime, standardise)
 
@@ -63,7 +63,7 @@ def fit_all(
 
 
 def fitting_cost(fold: Fold, methods: Sequence[Method], size: BagSize) -> Load:
-    able = [method for method in methods if not method.obstacle(fold)]
+    able = [method for method in methods if method.obstacle(fold) is None]
     return Load.together([m.cost(fold, size, seeds) for m in able for seeds in m.seed_groups(size)])
 
 
@@ -95,7 +95,12 @@ def _fit(work: Work, folder: Path) -> None:
 def _scoring(work: Work, models: Entry) -> Job:
     stored, projection = work.stored, work.stored.projection
     inputs = {
-        "models": [models.folder.name, models.digest, projection and projection.digest],
+        "models": [
+            models.folder.name,
+            models.digest,
+            projection and projection.digest,
+            stored.context,
+        ],
         "slides": stored.contents(stored.fold.unseen),
         "spans": [stored.bags[slide].summary.span for slide in stored.fold.unseen],
     }
@@ -129,6 +134,8 @@ def _records(work: Work, models: Entry, scores: Entry) -> list[Fit]:
             kind=method.kind,
             model=models.within(str(seed)),
             projection=None if method.pool else stored.projection,
+            context=stored.context,
+            damps_stain=stored.damps_stain,
             scores=scores.within(str(seed)),
             share=method.share(fold),
             phrase=method.phrase,

@@ -23,6 +23,9 @@ class Fit(Record):
     model: Entry
     projection: Entry | None = None
     """What a bag goes through before `model` scores it."""
+    context: float = 0
+    """Its neighbours' share of a tile's score."""
+    damps_stain: bool = False
     scores: Entry
     share: float = 0
     """Of the default blend."""

@@ -88,9 +88,9 @@ class FoldBags:
     def places(self, slide: str) -> Places | None:
         def read() -> Places | None:
             coords = self.bags[slide].coords()
-            return None if coords is None else Places(coords)
+            return None if coords is None else Places(coords, self.space.context)
 
-        return self.remember(("places", slide), read)
+        return self.remember(("places", slide, self.space.context), read)
 
     def chosen(self, slides: Slides) -> list[Chosen]:
         """Give each slide's rows to learn from. They were chosen by these slides' labels alone."""

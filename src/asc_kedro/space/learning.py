@@ -1,6 +1,8 @@
 """Learning a fold's space from its training slides alone."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,13 +14,16 @@ from torch import Tensor
 from asc_kedro.bags.hdf5 import FORMAT_KEY
 from asc_kedro.bags.records import BagSize
 from asc_kedro.cohort.records import Fold
+from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.records import FORMAT
 from asc_kedro.runtime.workers.load import Load
 from asc_kedro.space.fold_bags import FoldBags, Pool, Slides, pooled
 from asc_kedro.space.mining import choose_tiles, fit_scorers
+from asc_kedro.space.places import fit_context
 from asc_kedro.space.projection import Projection
 from asc_kedro.space.settings import NARROW, Reduction
 from asc_kedro.space.space import Space
+from asc_kedro.space.stain import STAIN_OPERATIONS, Stain
 from asc_kedro.space.views import ViewMap
 
 SAMPLE, MOST_VIEWED = 12_288, 8192
@@ -32,19 +37,28 @@ def learn_space(data: FoldBags, settings: Reduction, narrowed: Path | None = Non
 
     Projected bags are written to the file `narrowed`, if one is named.
     """
-    if directions := settings.directions(data.size):
-        data = replace(data, space=Space(_fit_projection(data, directions)))
-        if narrowed:
-            _write_narrowed(data, narrowed)
-            data = replace(data, narrowed=narrowed)
-    train = [data.bags[slide] for slide in data.fold.train]
-    view_map, mined = None, None
+    stain = _fit_stain(data) if settings.damp_stain else None
+    if (directions := settings.directions(data.size)) or stain:
+        data = replace(data, space=Space(_fit_projection(data, directions, stain), stain))
+    if directions and narrowed:
+        _write_narrowed(data, narrowed)
+        data = replace(data, narrowed=narrowed)
+    train, space = [data.bags[slide] for slide in data.fold.train], data.space
     if data.operations and any(bag.sample for bag in train):
-        view_map = _fit_view_map(data)
-    if settings.bag_tiles != "all" and any(bag.summary.count > settings.bag_tiles for bag in train):
-        mined = _mine(data, settings.bag_tiles)
+        originals, views, numbers = _viewed(data, data.operations, data.project)
+        space = replace(space, view_map=ViewMap.fit(originals, views, numbers))
+    count = settings.bag_tiles
+    is_large = count != "all" and any(bag.summary.count > count for bag in train)
+    is_placed = settings.context and all(map(data.places, data.fold.train))
+    if is_large or is_placed:
+        miner = _Miner(data)
+        space = replace(
+            space,
+            mined=miner.choose(int(count)) if is_large else None,
+            context=miner.context() if is_placed else 0,
+        )
     # What has been read so far stays valid, since the projection is the same.
-    data.space = Space(data.space.projection, view_map, mined)
+    data.space = space
     return data
 
 
@@ -59,12 +73,18 @@ def learning_cost(fold: Fold, size: BagSize, settings: Reduction) -> Load:
     return Load(products=products, held=2 * narrow.values * len(fold.train))
 
 
-def _fit_projection(data: FoldBags, directions: int) -> Projection:
+def _fit_stain(data: FoldBags) -> Stain | None:
+    if not (operations := [name for name in data.operations if name in STAIN_OPERATIONS]):
+        return None
+    return Stain.fit(*_viewed(data, operations, lambda embeddings: embeddings)[:2])
+
+
+def _fit_projection(data: FoldBags, directions: int | None, stain: Stain | None) -> Projection:
     wanted, parts = max(1, SAMPLE // len(data.fold.train)), []
     for bag in (data.bags[slide] for slide in data.fold.train):
         evenly = slice(None, None, max(1, round(bag.summary.count / wanted)))
         parts.append(torch.from_numpy(bag.features(rows=evenly)))
-    return Projection.fit(torch.cat(parts).to(data.device.name), directions)
+    return Projection.fit(torch.cat(parts).to(data.device.name), directions, stain)
 
 
 def _write_narrowed(data: FoldBags, path: Path) -> None:
@@ -78,42 +98,56 @@ def _write_narrowed(data: FoldBags, path: Path) -> None:
                 file[f"{pool}/{number}"] = pooled(embeddings, pool).cpu().numpy()
 
 
-def _fit_view_map(data: FoldBags) -> ViewMap:
-    originals, views, numbers = [], [], []
-    wanted = max(1, MOST_VIEWED // len(data.fold.train))
-    for number, slide in enumerate(data.fold.train):
-        rows = data.bags[slide].viewed_rows()
-        kept = slice(None, None, max(1, len(rows) // wanted))
-        originals.append(data.features(slide)[rows[kept]])
-        true = [data.project(data.embeddings(slide, name)[kept]) for name in data.operations]
-        views.append(torch.stack(true))
-        numbers.append(torch.full((len(originals[-1]),), number, device=data.device.name))
-    return ViewMap.fit(
-        torch.cat(originals).float(), torch.cat(views, 1).float(), torch.cat(numbers)
-    )
+def _viewed(
+    data: FoldBags, operations: Sequence[str], convert: Callable[[Tensor], Tensor]
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Gather training tiles that have true views, (tiles, width), those views, and their slides' numbers."""
+    slides, wanted = [], max(1, MOST_VIEWED // len(data.fold.train))
+    for bag in (data.bags[slide] for slide in data.fold.train):
+        views = bag.viewed(operations, max(1, len(bag.viewed_rows()) // wanted))
+        slides.append(torch.stack(list(map(convert, torch.from_numpy(views).to(data.device.name)))))
+    numbers = np.repeat(np.arange(len(slides)), [views.shape[1] for views in slides])
+    joined = torch.cat(slides, 1).float()
+    return joined[0], joined[1:], torch.from_numpy(numbers).to(data.device.name)
 
 
-def _mine(data: FoldBags, count: int) -> dict[str, Any]:
-    """Choose tiles for each set of slides that the fold fits on, by that set's labels alone."""
-    borrowed = None
-    # Mining costs the square of the width, so it has a projection even where the methods have none.
-    if not data.space.projection and data.size.width > 2 * NARROW:
-        borrowed = _fit_projection(data, NARROW)
-        data = replace(data, space=Space(borrowed))
-    mined: dict[str, Any] = {}
-    rng = np.random.default_rng(0)
-    for index, slides in enumerate(data.fold.fitted):
-        scorers = tile_scorers(data, slides)
-        for place, slide in enumerate(slides):
-            chosen = choose_tiles(scorers @ data.features(slide).float().T, count, rng)
-            mined[f"{index}.{place}.rows"], mined[f"{index}.{place}.weights"] = chosen
-        mined[f"{index}.scorers"] = (
-            (scorers @ borrowed.axes.T if borrowed else scorers).cpu().numpy()
-        )
-    return mined
+class _Miner:
+    """Scores tiles from slide labels alone. That costs the square of the width, so wide bags are projected."""
 
+    def __init__(self, data: FoldBags) -> None:
+        self._methods, self._narrowing = data, None
+        if data.features(data.fold.train[0]).shape[1] > 2 * NARROW:
+            wanted = max(1, SAMPLE // len(data.fold.train))
+            sample = [(t := data.features(s))[:: max(1, len(t) // wanted)] for s in data.fold.train]
+            self._narrowing = Projection.fit(torch.cat(sample), NARROW)
+        self._scorers = cache(self._fit_scorers)
 
-def tile_scorers(data: FoldBags, slides: Slides) -> Tensor:
-    """Fit each output's linear scorer of tiles, (outputs, width), from the slides' labels."""
-    sides = data.fold.task.sides(data.fold.targets_of(slides))
-    return fit_scorers(lambda place: data.features(slides[place]), sides)
+    def choose(self, count: int) -> dict[str, Any]:
+        """Choose tiles for each set of slides that the fold fits on, by that set's labels alone."""
+        mined: dict[str, Any] = {}
+        rng = np.random.default_rng(0)
+        for index, slides in enumerate(self._methods.fold.fitted):
+            mined[f"{index}.scorers"] = self._scorers(slides).cpu().numpy()
+            for place, slide in enumerate(slides):
+                chosen = choose_tiles(self._scores(slides, slide).T, count, rng)
+                mined[f"{index}.{place}.rows"], mined[f"{index}.{place}.weights"] = chosen
+        return mined
+
+    def context(self) -> float:
+        data, train = self._methods, self._methods.fold.train
+        scored = ((self._scores(train, s), places) for s in train if (places := data.places(s)))
+        return fit_context(scored, self._sides(train))
+
+    def _scores(self, slides: Slides, slide: str) -> Tensor:
+        return self._methods.features(slide).float() @ self._scorers(slides).T
+
+    def _sides(self, slides: Slides) -> Floats:
+        return self._methods.fold.task.sides(self._methods.fold.targets_of(slides))
+
+    def _fit_scorers(self, slides: Slides) -> Tensor:
+        """Give each output's scorer of the tiles as methods see them, (outputs, width)."""
+        data, narrowing = self._methods, self._narrowing
+        if not narrowing:
+            return fit_scorers(lambda place: data.features(slides[place]), self._sides(slides))
+        narrow = cache(lambda place: narrowing(data.features(slides[place])))
+        return fit_scorers(narrow, self._sides(slides)) @ narrowing.axes.T

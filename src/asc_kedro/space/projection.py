@@ -1,4 +1,4 @@
-"""Projecting wide features on their principal directions."""
+"""Projecting features: on their principal directions if they are wide, and away from stain."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +8,11 @@ from torch import Tensor
 
 from asc_kedro.bags.padding import cached_rows
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
+from asc_kedro.space.components import widest
+from asc_kedro.space.stain import Stain
 from asc_kedro.space.standardiser import Standardiser
 
 FOLDER, FILE = "projection", "projection.safetensors"
-ITERATIONS, MOST_SPARE = 4, 34
 LARGEST_HALF = torch.finfo(torch.float16).max
 
 
@@ -23,19 +24,26 @@ class Projection:
     axes: Tensor
 
     @classmethod
-    def fit(cls, tiles: Tensor, directions: int) -> "Projection":
-        """Find the principal directions of standardised tiles, (tiles, width).
+    def fit(cls, tiles: Tensor, directions: int | None, stain: Stain | None = None) -> "Projection":
+        """Standardise tiles, (tiles, width), damp their stain, and find so many principal directions.
 
         Each is scaled to the square root of its spread, and all together to a mean variance of 1.
-        The widest are mostly stain and kind of tissue, and would otherwise drown a rare lesion's.
+        The widest are mostly kinds of tissue, and would otherwise drown a rare lesion's.
         """
         standardiser = Standardiser.fit([tiles])
         standard = standardiser(tiles)
-        spreads, axes = widest(standard, max(1, min(directions, len(tiles) - 1)))
-        spreads = spreads.clamp(min=1e-3 * float(spreads.max())) / len(tiles) ** 0.5
-        gains = spreads.rsqrt()
-        gains /= (gains * spreads).square().mean().sqrt()
-        return cls(standardiser.mean, (axes * gains / standardiser.scale[:, None]).flip(1))
+        if stain:
+            standard = stain(standard * standardiser.scale) / standardiser.scale
+        if directions:
+            spreads, axes = widest(standard, max(1, min(directions, len(tiles) - 1)))
+            spreads = spreads.clamp(min=1e-3 * float(spreads.max())) / len(tiles) ** 0.5
+            axes = (axes * spreads.rsqrt() / spreads.mean().sqrt()).flip(1)
+        else:
+            axes = torch.eye(tiles.shape[1]).to(standard) / standard.square().mean().sqrt().clamp(
+                min=1e-6
+            )
+        axes /= standardiser.scale[:, None]
+        return cls(standardiser.mean, stain.before(axes) if stain else axes)
 
     def __call__(self, features: Tensor) -> Tensor:
         """Project embeddings, (tiles, width), and round them to 16 bits as a bag's are."""
@@ -48,19 +56,3 @@ class Projection:
     @classmethod
     def load(cls, folder: Path, device: str) -> "Projection":
         return cls(**read_tensors(folder / FILE, device))
-
-
-def widest(tiles: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Find the singular values and directions of the `count` first principal components, narrowest first.
-
-    This is subspace iteration, since finding all components costs the cube of the width.
-    Shapes: tiles (tiles, width), centred; values (count,); directions (width, count).
-    """
-    width, seeded = tiles.shape[1], torch.Generator().manual_seed(0)
-    followed = min(width, count + min(2 * count, MOST_SPARE))
-    basis = torch.randn(width, followed, generator=seeded).to(tiles.device)
-    for _ in range(ITERATIONS):
-        basis = torch.linalg.qr(((tiles @ basis).T @ tiles).T).Q
-    projected = tiles @ basis
-    variances, turn = torch.linalg.eigh(projected.T @ projected)
-    return variances[-count:].clamp(min=1e-12).sqrt(), basis @ turn[:, -count:]

@@ -1,4 +1,4 @@
-"""How far large bags are reduced before a method learns from them."""
+"""What a fold learns of its bags before a method learns from them."""
 
 from typing import Annotated, Literal
 
@@ -15,16 +15,20 @@ SMALL_BAG = 2**16
 
 
 class Reduction(Settings):
-    """What a fold's projection and chosen tiles depend on."""
+    """What a fold's space depends on."""
 
     width: Count | Literal["auto", "all"] = "auto"
     """Principal directions that features are projected on. `auto` is 128, or `all` for bags of under 65,536 values."""
     bag_tiles: Count | Literal["all"] = 256
     """Tiles chosen from each training bag, or `all`. Scoring always sees every tile."""
+    context: bool = True
+    """Let tile scores draw on their neighbours', if the training slides' lesions lie together."""
+    damp_stain: bool = True
+    """Damp the directions in which colour and focus move embeddings, if the training slides have views."""
 
     @property
     def reduction(self) -> "Reduction":
-        return Reduction(width=self.width, bag_tiles=self.bag_tiles)
+        return Reduction(**self.model_dump(include=set(Reduction.model_fields)))
 
     def directions(self, size: BagSize) -> int | None:
         """Say how wide the projection of such bags is, if they get one."""

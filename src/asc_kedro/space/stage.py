@@ -10,13 +10,13 @@ from asc_kedro.cohort.records import Fold
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.runtime.store import Entry, Job
 from asc_kedro.runtime.workers.load import Load
-from asc_kedro.space import projection, views
+from asc_kedro.space import projection, stain, views
 from asc_kedro.space.fold_bags import FoldBags
 from asc_kedro.space.learning import learn_space, learning_cost
 from asc_kedro.space.settings import Reduction
-from asc_kedro.space.space import Space
+from asc_kedro.space.space import CONTEXT, Space
 
-REVISION = 1
+REVISION = 2
 NARROWED = "bags.h5"
 
 
@@ -44,6 +44,14 @@ class StoredFold:
     def projection(self) -> Entry | None:
         is_projected = self.space and (self.space.folder / projection.FOLDER).exists()
         return self.space.within(projection.FOLDER) if self.space and is_projected else None
+
+    @property
+    def context(self) -> float:
+        return float((self.space.folder / CONTEXT).read_text()) if self.space else 0
+
+    @property
+    def damps_stain(self) -> bool:
+        return bool(self.space and (self.space.folder / stain.FILE).exists())
 
     def contents(self, slides: Sequence[str]) -> list[str]:
         return [self.bags[slide].entry.digest for slide in slides]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
-from asc_kedro.space.projection import widest
+from asc_kedro.space.components import widest
 
 FILE = "view_map.safetensors"
 RANK, PARTS = 256, 4

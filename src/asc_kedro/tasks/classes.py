@@ -21,7 +21,10 @@ from asc_kedro.tasks.task import Checks, Metric, Target, Task, named_columns
 if TYPE_CHECKING:
     from torch import Tensor
 
-INVERSE_PENALTY = 1.0
+PENALTY = 1.5
+"""For each standardised feature."""
+LOGIT_SLOPE = 4
+"""Near a half, a probability's logit changes so many times as fast as it does."""
 METRICS = {
     "auc": Metric("AUC", "How often a positive case outscores a negative one. 0.5 is chance."),
     "sensitivity": Metric(
@@ -77,7 +80,7 @@ class Classification(Task):
     side_metrics: ClassVar[tuple[str, ...]] = ("balanced_accuracy", "f1")
     site_metrics: ClassVar[tuple[str, ...]] = ("accuracy",)
     metrics: ClassVar[dict[str, Metric]] = MEAN_METRICS
-    linear_model: ClassVar[str] = "logistic regression"
+    linear_model: ClassVar[str] = "ridge regression"
     loss_name: ClassVar[str] = "a cross-entropy with balanced classes"
     calibration_name: ClassVar[str] = "Platt scaling"
 
@@ -120,16 +123,15 @@ class Classification(Task):
         return slide_losses(logits, targets)
 
     def fit_linear(self, features: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        from sklearn.linear_model import LogisticRegression
+        """Fit a ridge regression in which both sides count alike. Its result is scaled to a logit."""
+        from sklearn.linear_model import Ridge
 
         models = [
-            LogisticRegression(C=INVERSE_PENALTY, class_weight="balanced", max_iter=2000).fit(
-                features, flags
-            )
-            for flags in targets.T
+            Ridge(PENALTY * features.shape[1]).fit(features, LOGIT_SLOPE * (flags - 0.5), weights)
+            for flags, weights in zip(targets.T, balancing_weights(targets).T, strict=True)
         ]
-        weights = np.stack([model.coef_[0] for model in models], 1)
-        return weights, np.array([model.intercept_[0] for model in models])
+        weights = np.stack([model.coef_ for model in models], 1)
+        return weights, np.array([model.intercept_ for model in models])
 
     def likelihood(self, features: Floats, targets: Floats, output: int = 0) -> Likelihood:
         return logistic(features, targets[:, output] > 0)
