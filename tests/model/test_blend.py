@@ -128,12 +128,9 @@ def test_unfamiliar_slides_and_foreign_features_are_told_from_familiar_ones():
     )
 
 
-@pytest.mark.parametrize(
-    ("positives", "annotated", "mean_pool", "inc"),
-    [(20, 0, 1, 0), (20, 4, 1, 8), (20, 12, 1, 16), (8, 0, 4, 0)],
-)
-def test_shares_follow_the_rarest_class_and_the_annotations(positives, annotated, mean_pool, inc):
-    cohort = make_cohort([(int(index < positives),) for index in range(40)], split=["train"] * 40)
+@pytest.mark.parametrize(("annotated", "inc"), [(0, 0), (4, 8), (12, 16)])
+def test_annotations_raise_the_shares_of_the_methods_that_use_them(annotated, inc):
+    cohort = make_cohort([(int(index < 20),) for index in range(40)], split=["train"] * 40)
     (fold,) = plan_folds(cohort, CohortSettings()).folds
     fold = fold.model_copy(update={"annotations": dict.fromkeys(fold.train[:annotated])})
     methods = [*mil_methods(MilSettings(), ["Hue"]), *inc_methods(IncSettings())]
@@ -142,7 +139,7 @@ def test_shares_follow_the_rarest_class_and_the_annotations(positives, annotated
     }
     taught = {"probe": inc, "inc": inc} if annotated else {}
     assert FinalSettings().shares(shares) == {
-        "mean_pool": mean_pool,
+        "mean_pool": 2,
         "dsmil": 2,
         "abmil": 2,
         **taught,

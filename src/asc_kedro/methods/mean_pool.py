@@ -18,8 +18,7 @@ from asc_kedro.space.fold_bags import FoldBags, Slides
 from asc_kedro.space.places import Places
 
 WEIGHTS = "mean_pool.safetensors"
-ENOUGH_SLIDES, LARGEST_SHARE = 16, 5.0
-"""With fewer slides of some class, networks overfit, and this method's share of the blend grows from 1."""
+SHARE = 2.0
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,7 @@ class MeanPool(Method):
         return {}
 
     def share(self, fold: Fold) -> float:
-        rarest = fold.task.scarcest(fold.targets_of(fold.train))
-        return float(np.clip((ENOUGH_SLIDES / rarest) ** 2, 1, LARGEST_SHARE))
+        return SHARE
 
     def sentence(self, fold: Fold) -> str:
         return f"Each slide's mean embedding was scored by {fold.task.linear_model}."

@@ -18,7 +18,7 @@ from asc_kedro.runtime.store import Job
 from asc_kedro.scoring.records import CLINICAL, FINAL, LOGITS, SLIDES, Fit, Fits
 from asc_kedro.stats.thresholds import sensitivity_threshold
 
-REVISION = 1
+REVISION = 2
 
 
 def fit_final(folds: Folds, fits: Fits, settings: FinalSettings, runtime: Runtime) -> Fits:

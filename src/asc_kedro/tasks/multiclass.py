@@ -38,6 +38,8 @@ class Multiclass(Classification):
         Classes calibrated one by one lose that in the softmax, which would favour the commonest.
         """
         slopes, intercepts = super().calibrate(logits, checks, offsets)
+        # Near a prevalence p, a class's log probability moves 1 - p times as fast as its logit.
+        slopes = slopes * (1 - checks.prevalence) / (1 - 1 / len(self.classes))
         weights = prevalence_weights(checks)[checks.targets > 0]
         for _ in range(200):
             scores = self.scores((slopes * logits + intercepts + offsets)[:, None])
