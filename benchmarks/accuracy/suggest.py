@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from asc_kedro.model.novelty import directions
 from asc_kedro.runtime.arrays import Floats, Integers
 from asc_kedro.stats.metrics import auc
-from asc_kedro.suggest.choice import choose, directions
+from asc_kedro.suggest.choice import choose
 from benchmarks.accuracy.tcga import DEVELOPMENT, HELD_OUT, Slides
 
 RANDOM_SETS, FOLDS = 5, 5

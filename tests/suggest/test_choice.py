@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from asc_kedro.suggest.choice import NOISE, SCRAP_NOISE, choose, directions
+from asc_kedro.model.novelty import directions
+from asc_kedro.suggest.choice import NOISE, SCRAP_NOISE, choose
 from asc_kedro.suggest.table import suggestions
 from tests.support import make_cohort
 

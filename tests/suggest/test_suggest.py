@@ -8,6 +8,7 @@ from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.encoders.bagging import embed_slides
 from asc_kedro.encoders.settings import BackboneSettings
 from asc_kedro.encoders.stage import prepare_encoders
+from asc_kedro.model.opening import read_card
 from asc_kedro.pipelines.preprocessing.nodes import tile
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.slides.settings import TileSettings
@@ -96,6 +97,7 @@ def test_from_no_labels_to_a_study_that_scores_the_rest(slides, tmp_path):
     rest = pd.read_csv(folder / "predictions.csv").query("method == 'final' and novelty > 0")
     assert set(rest["split"]) == {"unlabelled"} and len(rest) == 46
     assert rest.set_index("slide_id")["unfamiliar"]["s59"]
+    assert read_card(folder / "model").patients == tuple(range(14))
     both = rest.merge(predict(folder / "model", table), on="slide_id")
     for column in ("novelty", "score_tumor"):
         assert np.allclose(both[f"{column}_x"], both[f"{column}_y"], atol=1e-3)

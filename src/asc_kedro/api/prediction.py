@@ -39,6 +39,7 @@ def predict(
 
     `slides` is a slide or feature file, a folder of them, or a slide table. It may also be one bag,
     (tiles, width), a list of bags, or a dict of them by id, with each bag's `coords`, (tiles, 2).
+    The column `new_site` is true where the slides, as a whole, are unlike those that the model knows.
     With `output`, also write what the prediction pipeline does. `cohort` says how to read a table
     whose columns are not the study's. `trust_code` lets a model import the class of a user's network.
     Tiles and embeddings are kept only if a `runtime` with a store is given.

@@ -13,6 +13,7 @@ from asc_kedro.evaluation.tile_metrics import mean_tile_aucs
 from asc_kedro.fewshot.records import TUNED, Retrieval
 from asc_kedro.hooks.config import StudyConfigLoader
 from asc_kedro.model.opening import read_card
+from asc_kedro.model.sites import site_words
 from asc_kedro.report.summary import class_figures, methods_table, reported_split
 from asc_kedro.report.tables import read_csv
 from asc_kedro.runtime.errors import listing
@@ -87,7 +88,7 @@ def _predictions(table: pd.DataFrame) -> list[str]:
             "These are unlike any training slide, so their scores may mislead:",
             listing(unfamiliar),
         ]
-    return lines
+    return [*lines, site_words(table["new_site"])] if "new_site" in table else lines
 
 
 def _validation(files: Files, config: StudyConfigLoader) -> list[str]:

@@ -20,6 +20,7 @@ from asc_kedro.model.ensemble import Ensemble
 from asc_kedro.model.novelty import mean_embedding
 from asc_kedro.model.records import CARD, REFERENCE, ModelCard, Part
 from asc_kedro.model.settings import FinalSettings
+from asc_kedro.model.sites import numbered
 from asc_kedro.model.stage import final_thresholds
 from asc_kedro.runtime.arrays import Floats, write_arrays
 from asc_kedro.runtime.device import Device
@@ -34,13 +35,14 @@ from asc_kedro.tasks import Task
 
 @dataclass(frozen=True)
 class FittedModel:
-    """`means` holds the mean embedding of each slide that it was fitted on."""
+    """`means` holds the mean embedding of each slide that it was fitted on, and `patients` numbers theirs."""
 
     task: Task
     ensemble: Ensemble
     blend: Blend
     thresholds: tuple[float, ...]
     means: Floats
+    patients: tuple[int, ...]
 
     def scores(self, bags: list[ArrayBag]) -> Floats:
         """Give calibrated scores, (bags, outputs)."""
@@ -78,6 +80,7 @@ class FittedModel:
             thresholds=self.thresholds,
             parts=tuple(self.ensemble.parts),
             seen=(),
+            patients=self.patients,
             checksums=checksums,
         )
 
@@ -121,4 +124,6 @@ def fit_model(
         blend=blend,
         thresholds=final_thresholds(blend(checks)[:, None], fold, final),
         means=np.stack([mean_embedding(bags[slide].tiles) for slide in fold.targets]),
+        # Without groups, a slide stands for its patient.
+        patients=numbered([p if (p := fold.patients[s]) != s else None for s in fold.targets]),
     )

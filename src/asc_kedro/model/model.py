@@ -15,6 +15,7 @@ from asc_kedro.model.ensemble import Ensemble
 from asc_kedro.model.novelty import Reference, mean_embedding
 from asc_kedro.model.opening import read_card, store_copies
 from asc_kedro.model.records import ENCODER, REFERENCE, Part
+from asc_kedro.model.shift import Batch
 from asc_kedro.runtime.arrays import Floats, Integers, read_arrays, write_arrays
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.errors import UserError
@@ -34,7 +35,7 @@ class Scores:
     """Shapes: slide (outputs,), calibrated; tiles (tiles, outputs), on the same scale.
 
     `parts` holds the uncalibrated score of each part on the model's card, (parts, outputs),
-    and `halves` that of each of its halves.
+    and `halves` that of each of its halves. `mean` is the slide's mean embedding, (width,).
     """
 
     slide: Floats
@@ -42,6 +43,7 @@ class Scores:
     novelty: float
     parts: Floats
     halves: Floats
+    mean: Floats
 
     def write(self, path: Path) -> None:
         write_arrays(path, {name: np.asarray(value) for name, value in vars(self).items()})
@@ -55,6 +57,7 @@ class Scores:
             arrays["novelty"].item(),
             arrays["parts"],
             arrays["halves"],
+            arrays["mean"],
         )
 
 
@@ -78,6 +81,7 @@ class Model:
         self._held: dict[Part, Predictor] = {}
         self._halvings = 0
         self.means = means = read_arrays(self._copies[""].folder / REFERENCE)["means"]
+        self.known = Batch(means, self.card.patients)
         self._width, self._reference = means.shape[1], Reference(means)
 
     @property
@@ -96,13 +100,14 @@ class Model:
         ensemble = Ensemble(
             self.card.parts, self._predictor, self._projections, self._runtime.hardware
         )
-        logits = ensemble(features, coords)
+        logits, mean = ensemble(features, coords), mean_embedding(features)
         blended = self.card.score(logits.slide, covariates or {})
         return Scores(
             slide=blended[0],
             halves=blended[1:],
             tiles=sigmoid(self.card.blend(logits.tiles)),
-            novelty=self._reference.novelty(mean_embedding(features)),
+            novelty=self._reference.novelty(mean),
+            mean=mean,
             parts=np.array([self.card.task.scores(heads[None])[0] for heads in logits.heads]),
         )
 

@@ -22,6 +22,21 @@ def mean_embedding(features: Floats) -> Floats:
     return pooled(torch.from_numpy(features), "mean")[0].numpy()
 
 
+def directions(means: Floats) -> Floats:
+    """Standardise mean embeddings, (slides, width), and scale each to length 1.
+
+    At their own lengths, the oddest slides would outweigh all others.
+    """
+    standard = (means - means.mean(0, dtype=float)) / feature_scale(means)
+    return np.asarray(standard / np.linalg.norm(standard, axis=1, keepdims=True).clip(1e-30))
+
+
+def feature_scale(means: Floats) -> Floats:
+    """Give each feature's standard deviation, so bounded that a constant one stays near 0."""
+    spread = means.std(0, dtype=float)
+    return np.asarray(spread.clip(1e-4 * spread.max() + 1e-30))
+
+
 def store_means(bags: Sequence[Bag], store: Store) -> Entry:
     """Keep the bags' mean embeddings in the store, so that the bags are read only once."""
     inputs = {"bags": [bag.entry.digest for bag in bags]}

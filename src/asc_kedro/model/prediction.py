@@ -1,6 +1,7 @@
 """Applying a model to new slides or features, by the study's own tiling and embedding."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from asc_kedro.bags.copies import is_copy
@@ -15,9 +16,10 @@ from asc_kedro.cohort.seen import SEEN, Overlap, Seen
 from asc_kedro.cohort.settings import NO_COLUMN, CohortSettings, Columns
 from asc_kedro.encoders.bagging import Request, make_bags
 from asc_kedro.model.model import Model, Scores
-from asc_kedro.model.novelty import mean_embedding
 from asc_kedro.model.recognition import Recognition
 from asc_kedro.model.records import ModelCard
+from asc_kedro.model.shift import Batch
+from asc_kedro.model.sites import SiteCheck, check_sites
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.progress import say
 from asc_kedro.runtime.runner import Runtime
@@ -28,8 +30,6 @@ from asc_kedro.slides.stage import tile_slides
 
 SCORES = "scores.safetensors"
 UNPLACED = "scored without their tiles' coordinates, which this model uses, so scores may run high"
-COPIES_BELOW = 0.1
-"""A slide of greater novelty is no copy, so its bag need not be read again."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,7 @@ class Predictions:
     """Each slide has either scores or a reason among `failures`."""
 
     card: ModelCard
+    known: Batch
     cohort: Cohort
     tiles: Tiles
     bags: dict[str, Bag]
@@ -52,6 +53,12 @@ class Predictions:
     def was_seen(self, slide: str) -> bool:
         """Tell whether the model was made from this slide, from a copy of it, or from its patient."""
         return slide in self.overlap.slides or slide in self.overlap.of_patients
+
+    @cached_property
+    def sites(self) -> SiteCheck:
+        """What the model has seen would hide a new site, so it is left out."""
+        means = {name: s.mean for name, s in self.scores.items() if not self.was_seen(name)}
+        return check_sites(self.known, [self.cohort.rows[name] for name in means], means)
 
 
 def predict_slides(
@@ -110,12 +117,7 @@ def predict_cohort(
         for name in cohort.rows
         if isinstance(entry := results.get(name), Entry)
     }
-    copies = [
-        name
-        for name, scored in scores.items()
-        if scored.novelty < COPIES_BELOW
-        and is_copy(mean_embedding(bags[name].features()), model.means)
-    ]
+    copies = [name for name, scored in scores.items() if is_copy(scored.mean, model.means)]
     overlap = recognition.overlap(tiles, copies, runtime.artifacts)
     uses_context = any(part.context for part in model.card.parts)
     unplaced = [name for name in scores if uses_context and bags[name].coords() is None]
@@ -127,7 +129,7 @@ def predict_cohort(
         say(note)
     cohort = cohort.model_copy(update={"notes": (*cohort.notes, *notes)})
     return Predictions(
-        model.card, cohort, tiles, bags, scores, failures, overlap, frozenset(unplaced)
+        model.card, model.known, cohort, tiles, bags, scores, failures, overlap, frozenset(unplaced)
     )
 
 
@@ -144,4 +146,4 @@ def _scoring(model: Model, bag: Bag, imported: Imported | None, covariates: Cova
         "facts": imported and imported.facts,
         "covariates": covariates,
     }
-    return Job("predictions", 4, inputs, write)
+    return Job("predictions", 5, inputs, write)

@@ -76,6 +76,8 @@ class ModelCard(Record):
     parts: tuple[Part, ...]
     seen: tuple[str, ...]
     """The content hashes of the slides that it was fitted or calibrated on."""
+    patients: tuple[int, ...] = ()
+    """A number for the patient of each slide in its reference, if its study knew them."""
     columns: Columns = Columns()
     """The headers that its study named. A table of new slides is read by them too."""
     checksums: dict[str, str]

@@ -1,25 +1,21 @@
 """Gathering the shipped fold's final model into one movable folder."""
 
-from functools import partial
-from pathlib import Path
-
 import numpy as np
 
 from asc_kedro import __version__
-from asc_kedro.bags.records import Bag, Bags
+from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Folds
 from asc_kedro.cohort.seen import Seen
 from asc_kedro.cohort.settings import Columns
 from asc_kedro.encoders.records import Encoders
 from asc_kedro.encoders.saved import seen_by
 from asc_kedro.model.blend import Blend
-from asc_kedro.model.novelty import mean_embedding
-from asc_kedro.model.records import BLEND, CARD, ENCODER, REFERENCE, ModelCard, Part
+from asc_kedro.model.novelty import store_means
+from asc_kedro.model.records import BLEND, CARD, ENCODER, ModelCard, Part
+from asc_kedro.model.sites import patient_numbers
 from asc_kedro.model.stage import halves_of
-from asc_kedro.runtime.arrays import write_arrays
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.runner import Runtime
-from asc_kedro.runtime.store import Job
 from asc_kedro.scoring.records import FINAL, Fits
 from asc_kedro.slides.records import Tiles
 from asc_kedro.slides.settings import TileSettings
@@ -56,13 +52,10 @@ def model_files(
         for fit in kept
     ]
     known = [bags[fold.name][slide] for slide in fold.targets]
-    job = Job(
-        "references", 1, {"bags": [bag.entry.digest for bag in known]}, partial(_write_means, known)
-    )
     entries = {f"{part.folder}/": fit.model for part, fit in zip(parts, kept, strict=True)}
     entries |= {f"{folder}/": entry for entry, folder in projections.items()}
     entries |= {
-        "": runtime.artifacts.fetch(job),
+        "": store_means(known, runtime.artifacts),
         **({f"{ENCODER}/": encoder.entry} if encoder else {}),
     }
     names = {each.facts.encoder for each in tiles.imported.values()} | {
@@ -87,6 +80,7 @@ def model_files(
         halves=halves_of(finals, fold),
         parts=tuple(parts),
         seen=tuple(sorted(contents.union(encoder.history().slides if encoder else ()))),
+        patients=patient_numbers([folds.origins[s] for s in fold.targets if folds.origins]),
         columns=columns or Columns(),
         checksums={
             f"{at}{name}": own
@@ -112,10 +106,3 @@ def _tiling(tiles: Tiles, settings: TileSettings) -> TileSettings:
         return settings
     microns = float(np.median([grid.span * grid.mpp for grid in grids]))
     return settings.model_copy(update={"size": grids[0].size, "mpp": microns / grids[0].size})
-
-
-def _write_means(bags: list[Bag], folder: Path) -> None:
-    write_arrays(
-        folder / REFERENCE,
-        {"means": np.stack([mean_embedding(bag.features()) for bag in bags])},
-    )

@@ -15,6 +15,7 @@ from asc_kedro.evaluation.scored import Scored
 from asc_kedro.evaluation.tables import metrics_table, predictions_table
 from asc_kedro.model.novelty import FLAG_ABOVE
 from asc_kedro.model.prediction import Predictions
+from asc_kedro.model.sites import SITE_CHECK
 from asc_kedro.report.cases import cases
 from asc_kedro.report.heatmaps import Heatmap, side_by_side
 from asc_kedro.report.performance import performance
@@ -41,6 +42,7 @@ def prediction_table(predictions: Predictions) -> pd.DataFrame:
     table = pd.DataFrame(_final(predictions).slide_columns())
     table["novelty"] = [own.novelty for own in scores.values()]
     table["unfamiliar"] = table["novelty"] > FLAG_ABOVE
+    table["new_site"] = pd.array(list(map(predictions.sites.verdicts.get, scores)), "boolean")
     table["seen_in_training"] = list(map(predictions.was_seen, scores))
     table = (
         pd.DataFrame({"slide_id": names}).merge(table, how="left")
@@ -53,7 +55,7 @@ def prediction_table(predictions: Predictions) -> pd.DataFrame:
 
 
 def prediction_files(predictions: Predictions, table: pd.DataFrame, runtime: Runtime) -> Files:
-    files: Files = {"predictions.csv": to_csv(table)}
+    files: Files = {"predictions.csv": to_csv(table), SITE_CHECK: to_csv(predictions.sites.table)}
     if predictions.cohort.patients_known and predictions.scores:
         files["patients.csv"] = to_csv(_patients(predictions, table))
     view = prediction_view(predictions, _final(predictions), runtime)

@@ -25,17 +25,6 @@ class Choice(NamedTuple):
     share: float
 
 
-def directions(means: Floats) -> Floats:
-    """Standardise mean embeddings, (slides, width), and scale each to length 1.
-
-    At their own lengths, the oddest slides would seem the most informative.
-    """
-    centred = means - means.mean(0, dtype=float)
-    spread = centred.std(0)
-    standard = centred / spread.clip(1e-4 * spread.max() + 1e-30)
-    return np.asarray(standard / np.linalg.norm(standard, axis=1, keepdims=True).clip(1e-30))
-
-
 def choose(
     points: Floats, tiles: Integers, patients: Integers, labelled: Mask, count: int
 ) -> list[Choice]:

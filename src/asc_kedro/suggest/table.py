@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from asc_kedro.cohort.records import Row
+from asc_kedro.model.novelty import directions
 from asc_kedro.runtime.arrays import Floats, Integers
-from asc_kedro.suggest.choice import choose, directions
+from asc_kedro.suggest.choice import choose
 
 EXAMPLES = 2
 
