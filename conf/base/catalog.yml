@@ -77,6 +77,12 @@ bags:
   filepath: data/05_model_input/${globals:study}/bags.json
   metadata: {kedro-viz: {layer: model_input}}
 
+embedded_branches:
+  <<: *record
+  record: asc_kedro.several.records.Branches
+  filepath: data/05_model_input/${globals:study}/embedded_branches.json
+  metadata: {kedro-viz: {layer: model_input}}
+
 views:
   <<: *table
   filepath: data/05_model_input/${globals:study}/views.parquet
@@ -130,6 +136,12 @@ retrievals:
   record: asc_kedro.fewshot.records.Examples
   filepath: data/07_model_output/${globals:study}/retrievals.json
   metadata: {kedro-viz: {layer: model_output}}
+
+branches:
+  <<: *record
+  record: asc_kedro.several.records.Branches
+  filepath: data/06_models/${globals:study}/branches.json
+  metadata: {kedro-viz: {layer: models}}
 
 final_fits:
   <<: *record

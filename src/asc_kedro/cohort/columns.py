@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from asc_kedro.cohort.classes import ABSENT, PRESENT, class_key
+from asc_kedro.cohort.feature_columns import feature_columns
 from asc_kedro.cohort.records import Task
 from asc_kedro.cohort.settings import NO_COLUMN, Columns
 from asc_kedro.cohort.sheet import Sheet, header_key, unnamed
@@ -31,10 +32,13 @@ class Layout:
     labels: dict[str, int]
     """For survival, these are the time and the event."""
     covariates: dict[str, int] = field(default_factory=dict)
+    features: dict[str, int] = field(default_factory=dict)
+    """By encoder, where there are several. The first is also among `columns`."""
 
     @property
     def used(self) -> set[int]:
-        return {*self.columns.values(), *self.labels.values(), *self.covariates.values()}
+        kinds = self.columns, self.labels, self.covariates, self.features
+        return {index for kind in kinds for index in kind.values()}
 
 
 def expected_headers(renamed: Columns) -> set[str]:
@@ -93,13 +97,16 @@ def find_columns(sheet: Sheet, renamed: Columns, problems: list[str]) -> Layout:
             (columns[role],) = (places[0] for places in found.values())
     if not labels and not renamed.label:
         labels = _prefixed_labels(sheet, problems)
+    features = {} if renamed.features or "features" in columns else feature_columns(sheet, problems)
+    if features:
+        columns["features"] = next(iter(features.values()))
     unidentified = not renamed.slide_id and columns.keys().isdisjoint({"slide_id", "path"})
     if unidentified and (ids := _slide_columns(sheet)):
         columns["slide_id"] = ids[0]
     undivided = not renamed.split and columns.keys().isdisjoint({"split", "fold"})
     if undivided and (splits := _split_columns(sheet, Layout(columns, labels).used, problems)):
         columns["split"] = splits[0]
-    return Layout(columns, labels)
+    return Layout(columns, labels, features=features if len(features) > 1 else {})
 
 
 def _names(role: str, renamed: Columns) -> list[str]:

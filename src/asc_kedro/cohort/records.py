@@ -23,6 +23,8 @@ class Row(Record):
 
     number: int
     source: Source
+    feature_files: dict[str, Path] = {}  # noqa: RUF012
+    """By encoder, where the table has several columns of features. `source` has the first."""
     patient: str
     patient_id: str | None = None
     """As a table gave it. `patient` groups the slides: it may add the site, or be the slide's id."""
@@ -82,6 +84,23 @@ class Cohort(Record):
     notes: tuple[str, ...] = ()
     synthetic: bool = False
     protocol: Protocol | None = None
+
+    @property
+    def sources(self) -> list[Source]:
+        return [row.source for row in self.rows.values()]
+
+    @property
+    def feature_columns(self) -> tuple[str, ...]:
+        """Name the table's encoders, if it has features of several."""
+        return tuple(next(iter(self.rows.values())).feature_files)
+
+    def with_features(self, encoder: str) -> "Cohort":
+        """Give the slides this encoder's features and no others. Without its column, they have none."""
+        rows = {}
+        for slide, row in self.rows.items():
+            source = row.source.model_copy(update={"features": row.feature_files.get(encoder)})
+            rows[slide] = row.model_copy(update={"source": source, "feature_files": {}})
+        return self.model_copy(update={"rows": rows})
 
     @property
     def origins(self) -> dict[str, Origin]:
@@ -182,3 +201,6 @@ class Folds(Record):
     def shipped(self) -> Fold:
         """The fold whose model is handed out: the one without test slides, else the first."""
         return next((fold for fold in self.folds if not fold.test), self.folds[0])
+
+    def without_covariates(self) -> "Folds":
+        return self.model_copy(update={"folds": tuple(map(Fold.without_covariates, self.folds))})

@@ -16,6 +16,7 @@ from asc_kedro.cohort.columns import (
 from asc_kedro.cohort.conflicts import conflicts
 from asc_kedro.cohort.covariate_columns import find_covariates, read_covariates
 from asc_kedro.cohort.covariates import Coding
+from asc_kedro.cohort.feature_columns import feature_files, unused_features
 from asc_kedro.cohort.files import FileIndex, beside
 from asc_kedro.cohort.labels import marks
 from asc_kedro.cohort.patients import (
@@ -81,6 +82,7 @@ def read_table(
             Row(
                 number=number,
                 source=source,
+                feature_files=feature_files(sheet, layout.features, number, table, found),
                 patient=grouping[number] or source.slide_id,
                 patient_id=patients.names[number] or None,
                 target=targets.get(number),
@@ -103,6 +105,7 @@ def read_table(
         covariates=tuple(layout.covariates),
         notes=(
             *sheet.notes,
+            *unused_features(sheet, layout.used),
             *(() if labelling else _missing_notes(sheet, layout, task, targets)),
             *covariates.notes,
             *patients.notes,
@@ -254,7 +257,8 @@ def _headers(sheet: Sheet, layout: Layout, patients: Patients, task: Task) -> di
         if task.reads == "times"
         else {"label": " and ".join(names)}
     )
-    others = {**labels, "patient": patients.header}
+    features = " and ".join(sheet.header[index] for index in layout.features.values())
+    others = {**labels, "features": features, "patient": patients.header}
     return headers | {role: header for role, header in others.items() if header}
 
 

@@ -1,9 +1,9 @@
 """Which encoder embeds the tiles, and how it is trained."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from asc_kedro.encoders.pathology import CARD_SUFFIX, find_card
 from asc_kedro.encoders.records import Crops, Interpolation, Pooling
@@ -20,6 +20,8 @@ class BackboneSettings(Settings):
 
     model: str = Field(default="kaiko-s16", min_length=1)
     """A [short name](encoders.md), a timm name, a `hf-hub:` or `local-dir:` model, a card, or a saved encoder."""
+    others: tuple[Annotated[str, Field(min_length=1)], ...] = ()
+    """[More encoders](several-encoders.md), to compare and blend with `model`. A list in `model` sets this."""
     method: Method = "frozen"
     """How the encoder is trained on each fold's tiles, which wants a GPU. `frozen` uses it as it is."""
     input_size: int | None = Field(default=None, ge=16, le=2048)
@@ -52,6 +54,22 @@ class BackboneSettings(Settings):
     """Without a GPU, training that would take longer is refused before it starts."""
     consistency_tiles: int = Field(default=32, ge=8)
     """How many tiles consistency is measured on."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_list(cls, given: Any) -> Any:
+        models = given.get("model") if isinstance(given, dict) else None
+        if not (models and isinstance(models, list | tuple)):
+            return given
+        if given.get("others"):
+            raise ValueError("model is a list, so leave out others")
+        return given | {"model": models[0], "others": models[1:]}
+
+    @model_validator(mode="after")
+    def _once_each(self) -> Self:
+        if len({self.model, *self.others}) <= len(self.others):
+            raise ValueError("an encoder is listed twice")
+        return self
 
     @property
     def saved(self) -> Path | None:

@@ -28,3 +28,14 @@ class Forecast(Record):
 
     text: str
     will_run: bool = True
+
+    @classmethod
+    def joined(cls, by_encoder: dict[str, "Forecast"]) -> "Forecast":
+        """The encoders take their turns, so the times add up."""
+        lines = [f"  {name}: {forecast.text}" for name, forecast in by_encoder.items()]
+        return cls(
+            text="\n".join(
+                ["The encoders are studied one after another, so these add up:", *lines]
+            ),
+            will_run=all(forecast.will_run for forecast in by_encoder.values()),
+        )

@@ -71,19 +71,20 @@ def read_parameters(raw: dict[str, Any], project: Path) -> Parameters:
 
 def _name(parameters: Parameters) -> str:
     cohort, backbone = parameters.cohort, parameters.backbone
+    models = [backbone.model, *backbone.others]
     source = cohort.table or cohort.folder
     words = [source.parent.name, source.stem] if source else [cohort.layout]
     words += [cohort.layout] if source and cohort.layout != "table" else []
     words += ["corrupted"] if parameters.corruption.test else []
     # The table is not read yet, and if it brings features the default encoder is never used.
-    if backbone.model_dump(include={"model", "method"}, exclude_defaults=True):
-        words += [Path(backbone.model).name, backbone.method]
+    if backbone.model_dump(include={"model", "others", "method"}, exclude_defaults=True):
+        words += ["+".join(Path(model).name for model in models), backbone.method]
     # Two folders of the same name, each with a slides.csv, are still two cohorts.
     parts = filter(None, (cohort.sheet, cohort.clinical, cohort.clinical_sheet))
     asked = filter(None, (cohort.task, cohort.covariates))
     # Unnamed time and event columns are left out, so that a study keeps the name it has.
     columns = {role: name for role, name in cohort.columns if name or role not in ("time", "event")}
-    unique = digest([cohort.table, cohort.folder, columns, backbone.model, *parts, *asked])[:6]
+    unique = digest([cohort.table, cohort.folder, columns, *models, *parts, *asked])[:6]
     return "-".join([*(file_name(word)[:40] for word in words), unique])
 
 

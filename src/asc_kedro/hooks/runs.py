@@ -12,7 +12,7 @@ from asc_kedro.hooks.config import StudyConfigLoader
 from asc_kedro.report.summary import reported_split
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.files import PUBLISHED, Files, files_in
-from asc_kedro.scoring.records import FINAL, Fit
+from asc_kedro.scoring.records import FINAL, Fit, split_encoder
 from asc_kedro.search.records import Searches
 
 NOT_OF_THE_STUDY = {"runtime", "predict", "budget"}
@@ -57,7 +57,9 @@ def study_run(config: StudyConfigLoader, results: dict[str, Any]) -> Run:
 
 
 def child_runs(results: dict[str, Any]) -> list[Run]:
-    fits = [fit for name in results if name.endswith("_fits") for fit in results[name].fits]
+    # Only `fits` has every encoder's, but a run that stops early lacks it.
+    names = ["fits"] if "fits" in results else [name for name in results if name.endswith("_fits")]
+    fits = [fit for name in names for fit in results[name].fits]
     runs = seed_runs(fits, results.get("metrics"))
     if "encoders" in results:
         runs += backbone_runs(results["encoders"])
@@ -91,7 +93,8 @@ def seed_runs(fits: list[Fit], metrics: pd.DataFrame | None) -> list[Run]:
 
 def _tuned(fit: Fit) -> dict[str, object]:
     """Give the setting that a repeat of INC chose for each output."""
-    outputs = Retrieval.read(fit.model.folder / TUNED).outputs if fit.method == "inc" else ()
+    is_inc = split_encoder(fit.method)[0] == "inc"
+    outputs = Retrieval.read(fit.model.folder / TUNED).outputs if is_inc else ()
     return {
         key: ", ".join(str(getattr(own.chosen, key)) for own in outputs)
         for key in ("flatten", "k", "similarity", "temperature")

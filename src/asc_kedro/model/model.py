@@ -14,7 +14,7 @@ from asc_kedro.methods.registry import METHODS, method_class, source_digest
 from asc_kedro.model.ensemble import Ensemble
 from asc_kedro.model.novelty import Reference, mean_embedding
 from asc_kedro.model.opening import read_card, store_copies
-from asc_kedro.model.records import ENCODER, REFERENCE, Part
+from asc_kedro.model.records import ENCODER, ENCODERS, REFERENCE, Part
 from asc_kedro.model.shift import Batch
 from asc_kedro.runtime.arrays import Floats, Integers, read_arrays, write_arrays
 from asc_kedro.runtime.digests import digest
@@ -35,7 +35,8 @@ class Scores:
     """Shapes: slide (outputs,), calibrated; tiles (tiles, outputs), on the same scale.
 
     `parts` holds the uncalibrated score of each part on the model's card, (parts, outputs),
-    and `halves` that of each of its halves. `mean` is the slide's mean embedding, (width,).
+    and `halves` that of each of its halves. `mean` is the slide's mean embedding, (width,),
+    and `logits` are the blend's without covariates, (outputs,).
     """
 
     slide: Floats
@@ -44,6 +45,7 @@ class Scores:
     parts: Floats
     halves: Floats
     mean: Floats
+    logits: Floats
 
     def write(self, path: Path) -> None:
         write_arrays(path, {name: np.asarray(value) for name, value in vars(self).items()})
@@ -58,6 +60,7 @@ class Scores:
             arrays["parts"],
             arrays["halves"],
             arrays["mean"],
+            arrays["logits"],
         )
 
 
@@ -78,6 +81,10 @@ class Model:
         sources = {kind: source_digest(kind) for kind in needed}
         self.identity = digest([self.card, sources])
         self._copies = store_copies(folder, self.card, runtime.artifacts)
+        self.branches = {
+            name: Model(folder / ENCODERS / name, runtime, trust_code)
+            for name in self.card.encoders
+        }
         self._held: dict[Part, Predictor] = {}
         self._halvings = 0
         self.means = means = read_arrays(self._copies[""].folder / REFERENCE)["means"]
@@ -108,6 +115,7 @@ class Model:
             tiles=sigmoid(self.card.blend(logits.tiles)),
             novelty=self._reference.novelty(mean),
             mean=mean,
+            logits=self.card.blend(logits.slide),
             parts=np.array([self.card.task.scores(heads[None])[0] for heads in logits.heads]),
         )
 

@@ -1,6 +1,6 @@
 """Applying a model to new slides or features, by the study's own tiling and embedding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from asc_kedro.cohort.records import Cohort
 from asc_kedro.cohort.seen import SEEN, Overlap, Seen
 from asc_kedro.cohort.settings import NO_COLUMN, CohortSettings, Columns
 from asc_kedro.encoders.bagging import Request, make_bags
+from asc_kedro.model.joint import cohorts_by_encoder, joint_scores
 from asc_kedro.model.model import Model, Scores
 from asc_kedro.model.recognition import Recognition
 from asc_kedro.model.records import ModelCard
@@ -79,8 +80,57 @@ def predict_slides(
 def predict_cohort(
     model: Model, cohort: Cohort, runtime: Runtime, same_patient_ids: bool | None = None
 ) -> Predictions:
+    apply = _by_several if model.branches else _by_one
+    predictions = apply(model, cohort, runtime, same_patient_ids)
+    for note in predictions.cohort.notes[len(cohort.notes) :]:
+        say(note)
+    return predictions
+
+
+def _by_several(
+    model: Model, cohort: Cohort, runtime: Runtime, same_patient_ids: bool | None
+) -> Predictions:
+    """A slide fails if it does for any encoder, and was seen if any has seen it."""
+    alone = {
+        name: _by_one(model.branches[name], slides, runtime, same_patient_ids)
+        for name, slides in cohorts_by_encoder(model, cohort).items()
+    }
+    first, every = next(iter(alone.values())), alone.values()
+    failures = {slide: why for found in reversed(every) for slide, why in found.failures.items()}
+    scores = {
+        slide: joint_scores(
+            model.card,
+            {name: (found.bags[slide], found.scores[slide]) for name, found in alone.items()},
+            row.covariates,
+        )
+        for slide, row in cohort.rows.items()
+        if slide not in failures
+    }
+    seen = {slide for found in every for slide in found.overlap.slides}
+    notes = tuple(dict.fromkeys(note for found in every for note in found.cohort.notes))
+    return replace(
+        first,
+        card=model.card,
+        cohort=first.cohort.model_copy(update={"notes": notes}),
+        scores=scores,
+        failures=failures,
+        overlap=replace(first.overlap, slides=seen),
+        unplaced=frozenset(slide for found in every for slide in found.unplaced).difference(
+            failures
+        ),
+    )
+
+
+def _by_one(
+    model: Model, cohort: Cohort, runtime: Runtime, same_patient_ids: bool | None
+) -> Predictions:
+    if names := cohort.feature_columns:
+        raise UserError(
+            f"{cohort.name} has features of {' and '.join(names)}, but the model has one encoder. "
+            "Name its column with cohort.columns.features."
+        )
     recognition = Recognition(model.card, Seen.at(model.folder / SEEN), cohort, same_patient_ids)
-    sources, encoder = [row.source for row in cohort.rows.values()], model.encoder
+    sources, encoder = cohort.sources, model.encoder
     if not encoder and not all(source.features for source in sources):
         raise UserError(
             f"The model in {model.folder} was fitted on another tool's features, and cannot embed "
@@ -125,8 +175,6 @@ def predict_cohort(
         *recognition.notes(overlap),
         *([f"{len(unplaced)} slides were {UNPLACED}."] if unplaced else []),
     ]
-    for note in notes:
-        say(note)
     cohort = cohort.model_copy(update={"notes": (*cohort.notes, *notes)})
     return Predictions(
         model.card, model.known, cohort, tiles, bags, scores, failures, overlap, frozenset(unplaced)
@@ -146,4 +194,4 @@ def _scoring(model: Model, bag: Bag, imported: Imported | None, covariates: Cova
         "facts": imported and imported.facts,
         "covariates": covariates,
     }
-    return Job("predictions", 5, inputs, write)
+    return Job("predictions", 6, inputs, write)

@@ -14,6 +14,7 @@ from asc_kedro.runtime.records import Record
 from asc_kedro.slides.settings import TileSettings
 
 BLEND, CARD, REFERENCE, ENCODER = "blend.json", "model.json", "reference.safetensors", "encoder"
+ENCODERS = "encoders"
 
 
 class Part(Record):
@@ -49,7 +50,7 @@ class Part(Record):
 
 
 class Half(Record):
-    """`clinical` or `slides`: with covariates, what the final model is compared with."""
+    """What the final model is compared with: `clinical` and `slides`, or one of several encoders."""
 
     blend: Blend
     thresholds: tuple[float, ...]
@@ -74,6 +75,8 @@ class ModelCard(Record):
     thresholds: tuple[float, ...]
     halves: dict[str, Half] = {}  # noqa: RUF012
     parts: tuple[Part, ...]
+    encoders: tuple[str, ...] = ()
+    """If there are several, their whole models take the place of parts, each in ENCODERS/name."""
     seen: tuple[str, ...]
     """The content hashes of the slides that it was fitted or calibrated on."""
     patients: tuple[int, ...] = ()

@@ -1,6 +1,6 @@
 """All that a study found, as the report needs it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -14,9 +14,10 @@ from asc_kedro.fewshot.records import Examples
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.model.settings import FinalSettings
 from asc_kedro.runtime.runner import Runtime
-from asc_kedro.scoring.records import Fits
+from asc_kedro.scoring.records import Fits, gather
 from asc_kedro.search.records import Searches
 from asc_kedro.search.settings import SearchSettings
+from asc_kedro.several.records import Branches
 from asc_kedro.slides.records import Tiles
 from asc_kedro.slides.settings import TileSettings
 
@@ -54,3 +55,20 @@ class Findings:
     intervals: pd.DataFrame
     differences: pd.DataFrame
     classes: pd.DataFrame
+    branches: Branches
+
+    def by_encoder(self) -> dict[str, "Findings"]:
+        """Give each of several encoders' inputs and fits, under their plain names. Results stay the study's."""
+        return {
+            name: replace(
+                self,
+                tiles=branch.tiles,
+                backbone_settings=branch.backbone,
+                encoders=branch.encoders,
+                bags=branch.bags,
+                searches=branch.searches,
+                fits=gather(branch.parts, branch.finals),
+                branches=Branches(),
+            )
+            for name, branch in self.branches.named.items()
+        }

@@ -35,7 +35,7 @@ def build_report(findings: Findings) -> Files:
         "SD over seeds": seed_deviations(results),
         "Tile AUC": mean_tile_aucs(findings.metrics, folds),
     }
-    grid = grid_table(findings)
+    grid = grid_table(next(iter(findings.by_encoder().values()), findings))
     galleries = gallery_table(findings)
     figures = shown.figures | _consistency_figures(findings.consistency)
     if findings.searches.folds:

@@ -1,7 +1,7 @@
 """The methods paragraph, from what a study really did. Each passage is also an answer to TRIPOD+AI."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +12,7 @@ from asc_kedro.model.blend import Blend
 from asc_kedro.model.records import BLEND
 from asc_kedro.report.findings import Findings
 from asc_kedro.report.performance import Performance
+from asc_kedro.report.several import by_encoder
 from asc_kedro.scoring.records import FINAL, Fit
 
 ASC = "Alamdar et al., WACV 2026"
@@ -47,17 +48,22 @@ class Paper:
 
 
 def write_paper(findings: Findings, performance: Performance) -> Paper:
+    several = findings.by_encoder()
+
+    def per_encoder(write: Callable[[Findings], str]) -> str:
+        return by_encoder({name: write(one) for name, one in (several or {"": findings}).items()})
+
     return Paper(
         cohort=_cohort(findings),
         omissions=_omissions(findings),
         design=_design(findings),
         annotations=_annotations(findings),
-        features=_features(findings),
-        reduction=_reduction(findings),
-        methods=_methods(findings),
-        training=_training(findings),
-        search=_search(findings),
-        blend=_blend(findings),
+        features=per_encoder(_features),
+        reduction=per_encoder(_reduction),
+        methods=per_encoder(_methods),
+        training=per_encoder(_training),
+        search=per_encoder(_search),
+        blend=(_joint_blend(findings) if several else _blend(findings)) + _covariates(findings),
         calibration=_calibration(findings, performance),
         statistics=_statistics(findings, performance),
         software=_software(findings),
@@ -221,18 +227,37 @@ def _search(findings: Findings) -> str:
 
 
 def _blend(findings: Findings) -> str:
-    cohort, shares = findings.cohort, _shares(findings)
-    kept = _series(f"{name} {share:.1%}" for name, share in shares.items() if share)
-    text = "The final model adds their standardised logits in shares fixed by the training counts"
-    if not findings.final_settings.methods:
-        text += ", without any method that validated clearly worse than the best"
-    text += f" (in the saved model: {kept})."
-    if cohort.covariates:
-        text += (
-            f" A Bayesian linear model of {_series(cohort.covariates)}, fitted within each fold with "
-            "missing values set to the average, was added to it."
-        )
-    return text
+    return f"The final model adds {_adding(findings)} (in the saved model: {_kept(findings)})."
+
+
+def _joint_blend(findings: Findings) -> str:
+    several = findings.by_encoder()
+    within = "; ".join(f"{name}: {_kept(one)}" for name, one in several.items())
+    return (
+        f"This was done with each encoder, and each encoder's model adds {_adding(findings)} (in the "
+        f"saved model: {within}). The final model adds those models' calibrated logits, without any "
+        f"that validated clearly worse than the best (their shares in the saved model: {_kept(findings)})."
+    )
+
+
+def _adding(findings: Findings) -> str:
+    text = "their standardised logits in shares fixed by the training counts"
+    if findings.final_settings.methods:
+        return text
+    return f"{text}, without any method that validated clearly worse than the best"
+
+
+def _kept(findings: Findings) -> str:
+    return _series(f"{name} {share:.1%}" for name, share in _shares(findings).items() if share)
+
+
+def _covariates(findings: Findings) -> str:
+    if not (names := findings.cohort.covariates):
+        return ""
+    return (
+        f" A Bayesian linear model of {_series(names)}, fitted within each fold with missing values "
+        "set to the average, was added to it."
+    )
 
 
 def _calibration(findings: Findings, performance: Performance) -> str:

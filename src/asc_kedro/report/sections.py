@@ -1,4 +1,4 @@
-"""The sections that only some studies have: those of survival, of regression, and of covariates."""
+"""The sections that only some studies have: survival, regression, covariates and several encoders."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +13,7 @@ from asc_kedro.evaluation.subgroups import FEWEST_CASES, subgroups_table
 from asc_kedro.evaluation.survival import HAZARD_RATIOS, Patients, survival_table
 from asc_kedro.report.figures.scatter import scatter_figure
 from asc_kedro.report.figures.survival import horizon_figure, kaplan_meier_figure
+from asc_kedro.report.several import ENCODERS_COMPARED, encoder_differences
 from asc_kedro.report.summary import Table, metric_name, with_interval
 from asc_kedro.scoring.records import CLINICAL, FINAL, SLIDES
 from asc_kedro.tasks import Regression, Survival
@@ -34,6 +35,8 @@ def sections(
     results: Sequence[Scored], intervals: pd.DataFrame, differences: pd.DataFrame
 ) -> list[Section]:
     task, methods, found = results[0].task, by_method(results), []
+    if table := encoder_differences(task, intervals, differences):
+        found.append(Section("The encoders compared", ENCODERS_COMPARED, table))
     if CLINICAL in methods:
         found.append(_added_value(results, intervals, differences))
     if isinstance(task, Survival):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from asc_kedro.cohort.records import Cohort, Folds
 from asc_kedro.evaluation.estimates import headlines
-from asc_kedro.scoring.records import CLINICAL, FINAL, SLIDES
+from asc_kedro.scoring.records import CLINICAL, FINAL, SLIDES, split_encoder
 from asc_kedro.tasks import Task
 from asc_kedro.tasks.classes import METRICS
 
@@ -73,7 +73,7 @@ def methods_table(
             with_interval(gains[method], "+") if method in gains else "",
             *(f"{values[method]:.3f}" if method in values else "" for values in columns.values()),
         ]
-        for method in sorted(overall["method"].unique(), key=lambda method: method != FINAL)
+        for method in sorted(overall["method"].unique(), key=_place)
     ]
     header = [
         "Method",
@@ -82,6 +82,11 @@ def methods_table(
         *columns,
     ]
     return [header, *rows]
+
+
+def _place(method: str) -> tuple[bool, bool]:
+    """Put the final model first, and then each of several encoders' own."""
+    return method != FINAL, split_encoder(method)[0] != FINAL
 
 
 def reported_split(metrics: pd.DataFrame) -> str:

@@ -58,6 +58,17 @@ class Fits(Record):
     notes: tuple[str, ...] = ()
 
 
+def on_encoder(method: str, encoder: str) -> str:
+    """Name a method in a study of several encoders, such as `dsmil@uni`."""
+    return f"{method}@{encoder}"
+
+
+def split_encoder(name: str) -> tuple[str, str]:
+    """Give the method and the encoder, which is empty where the name has none."""
+    method, _, encoder = name.partition("@")
+    return method, encoder
+
+
 def gather(*parts: Fits) -> Fits:
     return Fits(
         fits=tuple(fit for part in parts for fit in part.fits),

@@ -101,6 +101,8 @@ class Tiles(Record):
     slides: dict[str, TiledSlide] = {}  # noqa: RUF012
     imported: dict[str, Imported] = {}  # noqa: RUF012
     failures: dict[str, str] = {}  # noqa: RUF012
+    columns: dict[str, "Tiles"] = {}  # noqa: RUF012
+    """By encoder, where the table has features of several. The fields above are the first's."""
 
     def __contains__(self, slide: str) -> bool:
         return slide in self.slides or slide in self.imported

@@ -14,7 +14,7 @@ FINDINGS = [
     *("cohort", "tiles", "annotations", "cautions", "folds", "encoders", "saved_encoder"),
     *("consistency", "consistency_table", "views", "bags", "searches", "trials", "gallery_curve"),
     *("retrievals", "model", "fits", "predictions", "metrics", "intervals", "differences"),
-    *("classes", "scored"),
+    *("classes", "scored", "branches"),
 ]
 SETTINGS = {
     "study": "params:study",

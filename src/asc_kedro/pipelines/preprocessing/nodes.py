@@ -1,3 +1,5 @@
+from itertools import chain
+
 import pandas as pd
 
 from asc_kedro.augment.settings import AugmentSettings
@@ -34,10 +36,12 @@ def read_cohort(
 
 def tile(cohort: Cohort, settings: TileSettings, runtime: Runtime) -> Tiles:
     from asc_kedro.bags.importing import import_features
+    from asc_kedro.several.inputs import with_other_features
     from asc_kedro.slides.stage import tile_slides
 
-    sources = [row.source for row in cohort.rows.values()]
-    return tile_slides(sources, settings, runtime, import_features(sources, runtime, settings))
+    sources = cohort.sources
+    tiles = tile_slides(sources, settings, runtime, import_features(sources, runtime, settings))
+    return with_other_features(tiles, cohort, settings, runtime)
 
 
 def annotate(
@@ -75,7 +79,8 @@ def make_folds(
     """`contact_sheet` is an input so that it is written before a failed slide stops the run."""
     from asc_kedro.bags.copies import find_copies
 
-    return admit(cohort, tiles, annotations, settings, find_copies(tiles, runtime.artifacts))
+    copies = [find_copies(part, runtime.artifacts) for part in tiles.columns.values() or [tiles]]
+    return admit(cohort, tiles, annotations, settings, chain(*copies))
 
 
 def forecast_work(
@@ -89,9 +94,15 @@ def forecast_work(
     runtime: Runtime,
 ) -> Forecast:
     from asc_kedro.forecast.stage import forecast
+    from asc_kedro.several.inputs import plan_branches
 
+    def of(tiles: Tiles, backbone: BackboneSettings) -> Forecast:
+        return forecast(Study(folds, tiles, backbone, augment, mil, search, inc), runtime)
+
+    branches = plan_branches(tiles, backbone)
     try:
-        found = forecast(Study(folds, tiles, backbone, augment, mil, search, inc), runtime)
+        several = {name: of(branch.tiles, branch.backbone) for name, branch in branches.items()}
+        found = Forecast.joined(several) if several else of(tiles, backbone)
     except UserError as error:
         found = Forecast(text=str(error), will_run=False)
     say(found.text if found.will_run else f"The study cannot go on as it is set. {found.text}")

@@ -7,7 +7,7 @@ from asc_kedro.evaluation.pooling import by_method, pool
 from asc_kedro.evaluation.scored import Scored
 from asc_kedro.report.figures.style import FAINT, INK, PALETTE, Drawing, colours, panels
 from asc_kedro.runtime.arrays import Floats
-from asc_kedro.scoring.records import FINAL
+from asc_kedro.scoring.records import FINAL, split_encoder
 from asc_kedro.stats.metrics import roc_curve
 from asc_kedro.stats.outcomes import Outcomes
 from asc_kedro.tasks.classes import Classification
@@ -23,9 +23,9 @@ def roc_figure(results: list[Scored], level: str) -> Figure:
     assert isinstance(task, Classification)
     outputs = task.outputs[:MAX_PANELS]
     figure, axes = panels(len(outputs), (5.8, 4) if len(outputs) == 1 else (3.6, 3.2))
-    pools = {
-        method: task.outcomes(pool(fits, level)) for method, fits in by_method(results).items()
-    }
+    # Several encoders' parts would be too many to tell apart.
+    shown = [r for r in results if (of := split_encoder(r.method))[0] == FINAL or not of[1]]
+    pools = {method: task.outcomes(pool(fits, level)) for method, fits in by_method(shown).items()}
     styles = {FINAL: (INK, 2.4)} | {
         method: (colour, 1)
         for method, colour in colours(method for method in pools if method != FINAL).items()
