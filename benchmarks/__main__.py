@@ -1,13 +1,14 @@
-"""Print each timing beside its baseline's, as a Markdown table.
+"""Time whole studies, then print each step's timing beside its baseline's, as a Markdown table.
 
 python -m benchmarks [WORD ...]    only the rows whose name holds one of the words
 """
 
+import subprocess
 import sys
 
 import torch
 
-from benchmarks import inc, mil, search, slides
+from benchmarks import inc, mil, search, slides, studies
 from benchmarks.timing import alone
 
 ROWS = [*mil.ROWS, *search.ROWS, *slides.ROWS, *inc.ROWS]
@@ -18,6 +19,9 @@ def readable(seconds: float) -> str:
 
 
 def main(words: list[str]) -> None:
+    if not words:
+        for kind in ("features", "slides"):
+            subprocess.run([sys.executable, "-m", studies.__name__, kind], check=True)
     print("| Work | Ours | Baseline | Speed-up | Target | Peak GiB, ours | Baseline's |")
     print("| --- " * 7 + "|")
     for row in ROWS:

@@ -53,6 +53,7 @@ def new_project(shape: Shape, folder: Path) -> Path:
         tiles[: -(-count // 20), 8 * label : 8 * label + 8] += 2
         with h5py.File(folder / f"{index}.h5", "w") as file:
             file["features"] = tiles.astype(np.float16)
+            file["coords"] = 256 * np.stack(np.divmod(np.arange(count), round(count**0.5)), 1)
             for view, name in enumerate(
                 PUBLISHED[: shape.operations] if split in ("train", "") else ()
             ):

@@ -31,7 +31,7 @@ def step(
     target: Tensor,
     weight: Tensor | None = None,
 ) -> Tensor:
-    whole, top = model(torch.lerp(*views, magnitude))
+    whole, top = model(torch.lerp(*views, magnitude) if magnitude else views[0])
     loss = (cross_entropy(whole, target, weight) + cross_entropy(top, target, weight)) / 2
     optimiser.zero_grad()
     loss.backward()
