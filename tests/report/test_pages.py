@@ -54,6 +54,7 @@ def study(tmp_path_factory):
         design = {"split": np.repeat(["train", "val", "test"], 12)}
         if kind == "binary":
             design = {"patient": [f"p{number % 18}" for number in range(SLIDES)]}
+            design["site"] = [f"site{max(0, number % 18 - 14)}" for number in range(SLIDES)]
         slides.assign(**columns, **design).to_csv(root / f"{kind}.csv", index=False)
         parameters = read_parameters({"cohort": {"table": f"{kind}.csv", **cohort}}, root)
         catalog = DataCatalog()
@@ -88,7 +89,8 @@ def test_the_paragraph_and_the_mistakes_are_those_of_the_studys_files(study):
     tested = pd.read_csv(folder / "predictions.csv").query("method == 'final' and split == 'test'")
     wrong = (tested["label"] != tested["predicted"]).sum()
     assert wrong and f"wrong on {wrong} of 36 slides" in text
-    assert "36 labelled slides from 18 patients (normal: 12, tumor: 24)" in text
+    assert "36 labelled slides from 18 patients at 4 sites (normal: 12, tumor: 24)" in text
+    assert "site0 15 " in text and "3 sites with fewer than 5 each 3 n/a" in text
     (size,) = set(folds.query("split == 'test'").groupby("fold").size())
     assert f"2-fold cross-validation by patient, there were {size} training and {size} test" in text
     assert "No patient had slides on two sides" in text and "trained for 20 epochs" in text

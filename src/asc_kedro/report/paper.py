@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -44,7 +44,14 @@ class Paper:
 
     @property
     def text(self) -> str:
-        return " ".join(filter(None, astuple(self)))
+        """In four paragraphs: the slides, their embeddings, the model and its evaluation."""
+        paragraphs = [
+            [self.cohort, self.omissions, self.design, self.annotations],
+            [self.features, self.reduction],
+            [self.methods, self.training, self.search, self.blend, self.calibration],
+            [self.statistics, self.software],
+        ]
+        return "\n\n".join(" ".join(filter(None, passages)) for passages in paragraphs)
 
 
 def write_paper(findings: Findings, performance: Performance) -> Paper:
@@ -184,7 +191,8 @@ def _methods(findings: Findings) -> str:
         name: fits[name].sentence or f"Slides were also scored by {fits[name].phrase}."
         for name in _shares(findings)
     }
-    return " ".join(f"{text.removesuffix('.')} [{name}]." for name, text in sentences.items())
+    named = (f"{text.removesuffix('.')} [{name}]." for name, text in sentences.items())
+    return " ".join([f"Slides were scored by {_count(len(sentences), 'method')}.", *named])
 
 
 def _training(findings: Findings) -> str:
@@ -241,7 +249,7 @@ def _joint_blend(findings: Findings) -> str:
 
 
 def _adding(findings: Findings) -> str:
-    text = "their standardised logits in shares fixed by the training counts"
+    text = "the methods' standardised logits, in shares set by the numbers of training slides"
     if findings.final_settings.methods:
         return text
     return f"{text}, without any method that validated clearly worse than the best"

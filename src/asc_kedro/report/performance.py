@@ -18,6 +18,8 @@ from asc_kedro.scoring.records import FINAL
 from asc_kedro.stats.cases import Cases
 
 OF_SCORES = ("auc", "auprc", "calibration_slope", "calibration_intercept")
+SMALLEST_SITE = 5
+"""A site with fewer cases has no row of its own, since its figures would be chance."""
 
 Found = dict[tuple[str, str, str], dict[str, Any]]
 """Rows of the intervals by level, site and metric."""
@@ -132,6 +134,7 @@ def _sites_table(finals: Sequence[Scored], found: Found, level: str) -> Table:
             cases.setdefault(row.site, set()).add(
                 row.patient if level == "patient" else row.slide_id
             )
+    small = [len(members) for members in cases.values() if len(members) < SMALLEST_SITE]
     rows = [
         [
             site,
@@ -140,4 +143,7 @@ def _sites_table(finals: Sequence[Scored], found: Found, level: str) -> Table:
         ]
         for site in sorted(cases, key=lambda site: (-len(cases[site]), site))
     ]
+    if len(small) > 1:
+        name = f"{len(small)} sites with fewer than {SMALLEST_SITE} each"
+        rows[-len(small) :] = [[name, str(sum(small)), *["n/a"] * len(metrics)]]
     return [["Site", f"{level.title()}s", *(metric_name(m, task) for m in metrics)], *rows]

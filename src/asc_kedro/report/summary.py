@@ -111,7 +111,8 @@ def cohort_table(cohort: Cohort, folds: Folds) -> Table:
         side: Counter(names[slide] for slide in slides) for side, slides in sides.items() if slides
     }
     where = f" (fold {first.name})" if len(folds.folds) > 1 else ""
-    rows = [["Class", "Slides", "Patients", *(side + where for side in counts)]]
+    kind = "Class" if cohort.task.classes else "Group"
+    rows = [[kind, "Slides", "Patients", *(side + where for side in counts)]]
     for name, slides in sorted(Counter(names.values()).items()):
         patients = {cohort.rows[slide].patient for slide, own in names.items() if own == name}
         rows.append(
