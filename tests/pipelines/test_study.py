@@ -119,6 +119,7 @@ def test_mlflow_has_the_studys_parameters_headline_report_and_model(study):
     headline = table(project, "intervals").query("method == 'final' and metric == 'auc'").iloc[0]
     logged = [run.data.metrics[f"test_auc{end}"] for end in ("", "_low", "_high")]
     assert logged == pytest.approx(list(headline[["value", "low", "high"]]))
+    assert f"test slides: {headline['value']:.3f}" in run.data.tags["mlflow.note.content"]
     assert (run.data.params["mil.epochs"], run.data.params["tiles.size"]) == ("3", "64")
     folder, ours = Path(download_artifacts(run.info.artifact_uri)), project / "data/08_reporting/s"
     assert (folder / "report.html").read_bytes() == (ours / "report.html").read_bytes()

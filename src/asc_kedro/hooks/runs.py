@@ -9,7 +9,7 @@ from asc_kedro.encoders.records import Encoders
 from asc_kedro.evaluation.estimates import headlines
 from asc_kedro.fewshot.records import TUNED, Retrieval
 from asc_kedro.hooks.config import StudyConfigLoader
-from asc_kedro.report.summary import reported_split
+from asc_kedro.report.summary import methods_table, reported_split
 from asc_kedro.runtime.digests import digest
 from asc_kedro.runtime.files import PUBLISHED, Files, files_in
 from asc_kedro.scoring.records import FINAL, Fit, split_encoder
@@ -28,6 +28,7 @@ class Run:
     params: dict[str, object] = field(default_factory=dict)
     metrics: dict[str, list[float]] = field(default_factory=dict)
     files: Files = field(default_factory=dict)
+    description: str = ""
 
     @property
     def key(self) -> str:
@@ -40,7 +41,8 @@ def study_run(config: StudyConfigLoader, results: dict[str, Any]) -> Run:
     (params,) = pd.json_normalize(parameters).to_dict("records")
     metrics: dict[str, list[float]] = {}
     files: Files = {}
-    if {"report", "intervals", "metrics"} <= results.keys():
+    description = ""
+    if {"report", "folds", "intervals", "metrics"} <= results.keys():
         split, rows = reported_split(results["metrics"]), headlines(results["intervals"])
         for row in rows[rows["method"] == FINAL].to_dict("records"):
             name = f"{split}_{row['metric']}"
@@ -49,11 +51,24 @@ def study_run(config: StudyConfigLoader, results: dict[str, Any]) -> Run:
                 f"{name}_low": [row["low"]],
                 f"{name}_high": [row["high"]],
             }
+        description = _description(results, split)
         model = files_in(config.reporting / "model")
         files = {f"model/{name}": path for name, path in model.items() if name != PUBLISHED}
         files |= {name: config.reporting / name for name in ("report.html", "intervals.csv")}
     identity = [params, results.get("cohort")]
-    return Run(config.parameters.study, "study", identity, params, metrics, files)
+    return Run(config.parameters.study, "study", identity, params, metrics, files, description)
+
+
+def _description(results: dict[str, Any], split: str) -> str:
+    """MLflow shows it at the top of the run's page, and the metrics only far below."""
+    table = methods_table(
+        results["folds"].shipped.task, results["intervals"], results["differences"]
+    )
+    slides = "test" if split == "test" else "validation"
+    figures = [
+        f"{table[0][1]} on the {slides} slides: {row[1]}." for row in table if row[0] == FINAL
+    ]
+    return " ".join([*figures, "The report and the model are under Artifacts."])
 
 
 def child_runs(results: dict[str, Any]) -> list[Run]:

@@ -17,10 +17,11 @@ from asc_kedro.runtime.locks import locked
 from asc_kedro.runtime.progress import progress, quiet
 
 KEY, CONTENT, PARENT = "asc.key", "asc.content", "mlflow.parentRunId"
+DESCRIPTION = "mlflow.note.content"
 DATABASE = "mlflow.db"
 EXPERIMENT_TAGS = {
     "mlflow.experimentKind": "custom_model_development",
-    "mlflow.note.content": "To see the study's runs, choose Model training at the top left.",
+    DESCRIPTION: "To see the study's runs, choose Model training at the top left.",
 }
 RUNS_PAGE = "{}/#/experiments/{}/runs?workflowType=machine_learning"
 """Whatever its tags, only such an address keeps a study out of MLflow's view for language models."""
@@ -139,6 +140,7 @@ class _Log:
             self._attach(info, run.files)
         # Values written again after a kill keep their time, so MLflow drops them as repeats.
         time = time_ns() // 1_000_000 if info.status == "FINISHED" else info.start_time
+        last_tags = {DESCRIPTION: run.description, CONTENT: _content(run)}
         client.log_batch(
             info.run_id,
             metrics=[
@@ -147,7 +149,7 @@ class _Log:
                 for step, value in enumerate(values)
             ],
             params=[Param(name, str(value)) for name, value in run.params.items()],
-            tags=[RunTag(CONTENT, _content(run))],
+            tags=[RunTag(*tag) for tag in last_tags.items() if tag[1]],
         )
         client.set_terminated(info.run_id)
         return str(info.run_id)

@@ -1,6 +1,7 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Annotations, Cohort, Folds
@@ -11,9 +12,6 @@ from asc_kedro.evaluation.tables import metrics_table, predictions_table
 from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.runner import Runtime
 from asc_kedro.scoring.records import Fits
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def join_labels(cohort: Cohort, folds: Folds, fits: Fits) -> list[Scored]:
@@ -43,7 +41,7 @@ def summarise(scored: list[Scored]) -> tuple[pd.DataFrame, ...]:
     return *estimate(results), classes_table(results)
 
 
-def plot(scored: list[Scored], intervals: pd.DataFrame) -> tuple["Figure", "Figure"]:
+def plot(scored: list[Scored], intervals: pd.DataFrame) -> tuple[Figure, Figure]:
     from asc_kedro.report.figures.estimates import forest_figure
     from asc_kedro.report.figures.roc import roc_figure
     from asc_kedro.report.summary import metric_name

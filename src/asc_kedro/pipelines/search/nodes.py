@@ -1,4 +1,4 @@
-from typing import TYPE_CHECKING
+from matplotlib.figure import Figure
 
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Folds
@@ -7,9 +7,6 @@ from asc_kedro.runtime.runner import Runtime
 from asc_kedro.scoring.records import Fits
 from asc_kedro.search.records import Searches, Selection
 from asc_kedro.search.settings import SearchSettings
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 def search(
@@ -20,7 +17,7 @@ def search(
     return search_folds(folds, bags, mil, settings, runtime)
 
 
-def plot_search(searches: Searches, folds: Folds) -> "Figure":
+def plot_search(searches: Searches, folds: Folds) -> Figure:
     from asc_kedro.report.figures.search import search_figure
 
     return search_figure.figure(searches, folds.shipped.name)
