@@ -97,6 +97,8 @@ def test_the_paragraph_gives_the_studys_tiles_annotations_and_trials(study, demo
         f"annotations of {annotated} slides",
         "3 epochs from 2 seeds",
         "3 operations were chosen by validation loss in 4 Sobol trials and 4 of Bayesian",
+        "moved the training tiles' embeddings were damped.",
+        "In a method added by asc-kedro, tiles were scored by a linear discriminant",
         "added by asc-kedro: extrapolation to 3 times",
     ):
         assert fact in text

@@ -12,6 +12,7 @@ from kedro.runner import SequentialRunner
 
 from asc_kedro.api import predict
 from asc_kedro.hooks.parameters import read_parameters
+from asc_kedro.model.opening import read_card
 from asc_kedro.pipeline_registry import register_pipelines
 from asc_kedro.report.listing import INDEX, Listing
 from asc_kedro.runtime.files import write_files
@@ -99,10 +100,22 @@ def test_the_paragraph_and_the_mistakes_are_those_of_the_studys_files(study):
     card = json.loads((folder / "model/model.json").read_text())
     assert shares.keys() == card["blend"]["weights"].keys()
     assert all(f"{part['method']} {part['phrase']}" in text for part in card["parts"])
+    assert "damped" not in text
     assert sum(map(float, shares.values())) == pytest.approx(100, abs=0.3)
     without_patients = words_of_page(study("multiclass") / "report.html")
     assert "No patient had" not in without_patients and "nor its patient" not in without_patients
     assert "12 training, 12 validation and 12 test slides" in without_patients
+
+
+@pytest.mark.parametrize("kind", ["binary", "multiclass", "multilabel", "survival"])
+def test_the_paragraph_says_whether_the_saved_model_draws_on_neighbours(study, kind):
+    text, card = words_of_page(study(kind) / "report.html"), read_card(study(kind) / "model")
+    (context,) = {part.context for part in card.parts}
+    said = re.search(r"neighbours', with a weight of (.*?)% (.*?)\. This step is added by", text)
+    assert bool(context) == bool(said and "but not in the saved one" not in said[2])
+    if context:
+        weights = list(map(int, said[1].split(" to ")))
+        assert weights[0] <= round(100 * context) <= weights[-1]
 
 
 def test_the_geojson_has_what_qupaths_reader_takes(study, tmp_path):

@@ -85,8 +85,8 @@ class Probe(Method):
 
     def sentence(self, fold: Fold) -> str:
         return (
-            "Tiles were scored by a linear discriminant fitted to the annotations, and a slide by "
-            "the mean of its three highest."
+            "In a method added by asc-kedro, tiles were scored by a linear discriminant fitted to "
+            "the annotations, and a slide by the mean of its three highest."
         )
 
 

@@ -16,6 +16,7 @@ from asc_kedro.report.several import by_encoder
 from asc_kedro.scoring.records import FINAL, Fit
 
 ASC = "Alamdar et al., WACV 2026"
+OURS = "added by asc-kedro, and not taken from the methods cited"
 ADAPTATIONS = {
     "dino": "DINO (Caron et al., ICCV 2021)",
     "dino_asc": f"DINO (Caron et al., ICCV 2021) and our reconstruction of the ASC loss ({ASC})",
@@ -159,8 +160,20 @@ def _features(findings: Findings) -> str:
 
 
 def _reduction(findings: Findings) -> str:
+    """Say what each fold did to its bags and its tiles' scores, under all methods alike."""
     mil, bags, folds = findings.mil_settings, findings.bags, findings.folds.folds
-    text = []
+    fits, text = findings.fits.fits, []
+
+    def where(names: set[str]) -> str:
+        saved = "including" if findings.folds.shipped.name in names else "but not in"
+        some = f" (in {len(names)} of the {len(folds)} models fitted, {saved} the saved one)"
+        return some if len(names) < len(folds) else ""
+
+    if damped := {fit.fold for fit in fits if fit.damps_stain}:
+        text.append(
+            "The directions in which changes of colour and focus moved the training tiles' "
+            f"embeddings were damped{where(damped)}."
+        )
     if widths := [width for fold in folds if (width := mil.directions(bags.size(fold)))]:
         text.append(
             f"Embeddings were projected on {_span(widths)} principal directions of each fold's training tiles."
@@ -171,6 +184,14 @@ def _reduction(findings: Findings) -> str:
             f"Training used at most {mil.bag_tiles:,} tiles of a slide, chosen with the training "
             "labels; scoring used all tiles."
         )
+    if contexts := {fit.fold: fit.context for fit in fits if fit.context}:
+        share = _span([round(100 * context) for context in contexts.values()])
+        text.append(
+            f"Each tile's score drew on the mean of its neighbours', with a weight of {share}% "
+            f"that was chosen on the training slides{where(set(contexts))}."
+        )
+    if text:
+        text.append(f"{'These steps are' if text[1:] else 'This step is'} {OURS}.")
     return " ".join(text)
 
 
