@@ -86,6 +86,24 @@ def test_at_full_resolution_the_files_pixels_show_with_the_heatmap_lined_up(brow
     page.close()
 
 
+def test_the_ruler_gives_microns_and_the_next_drag_moves_again(page, served):
+    def drag(across, down):
+        page.mouse.move(600, 300)
+        page.mouse.down()
+        page.mouse.move(600 + across, 300 + down, steps=2)
+        page.mouse.up()
+
+    page.goto(f"{served[1]}#plain")
+    settled(page).get_by_role("button", name="1:1").click()
+    settled(page).keyboard.press("m")
+    drag(120, 160)
+    expect(page.locator("#length")).to_have_text("100 µm")
+    drag(30, 0)
+    assert settled(page).inner_text("#length") == "100 µm"
+    page.keyboard.press("k")
+    expect(page.locator("#length")).to_be_hidden()
+
+
 @pytest.mark.parametrize(("slide", "message"), [("features", ""), ("moved", "no such file")])
 def test_without_a_slide_file_the_heatmap_still_shows(browser, served, slide, message):
     page = browser.new_page(viewport={"width": 1400, "height": 800}, bypass_csp=True)

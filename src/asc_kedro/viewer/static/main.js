@@ -58,6 +58,7 @@ const KEYS = new Map(Object.entries({
   t: (event) => stepTopTile(event.shiftKey ? -1 : 1),
   h: () => byId("heat-toggle").click(),
   a: () => byId("outline-toggle").click(),
+  m: () => byId("ruler-toggle").click(),
   "+": zoom(2),
   "=": zoom(2),
   "-": zoom(0.5),

@@ -3,6 +3,7 @@
 import { Camera } from "./camera.js";
 import { Heat, palette } from "./heat.js";
 import { byId, element, figure, isPressed, press, request } from "./page.js";
+import { lengthText, Ruler } from "./ruler.js";
 import { Tissue } from "./tissue.js";
 
 const MAP = 170, SMALLEST_MARKED = 80, POWERS = [2, 5, 10, 20, 40];
@@ -13,6 +14,7 @@ export class Stage {
   constructor(stops) {
     this.colours = palette(stops);
     this.camera = new Camera(byId("marks"), () => this.redraw());
+    this.ruler = new Ruler(this.camera, () => this.redraw());
     this.clear();
     Object.assign(byId("colours"), { width: this.colours.length / 4 }).getContext("2d").putImageData(new ImageData(this.colours, this.colours.length / 4), 0, 0);
     new ResizeObserver(() => (this.camera.isHome ? this.camera.fit() : this.redraw())).observe(byId("stage"));
@@ -41,6 +43,7 @@ export class Stage {
 
   clear(message = "") {
     Object.assign(this, { facts: null, tissue: null, heat: null, outline: null, marked: null, message });
+    this.ruler.clear();
     byId("stage").ariaBusy = !message;
     this.redraw();
   }
@@ -91,6 +94,8 @@ export class Stage {
     byId("heat").style.opacity = showsHeat ? byId("opacity").value : 0;
     byId("heat-toggle").disabled = byId("opacity").disabled = !heat;
     byId("outline-toggle").disabled = !facts?.rings.length;
+    byId("ruler-toggle").disabled = !facts;
+    byId("length").textContent = facts && this.ruler.ends ? lengthText(this.ruler.length * (facts.mpp ?? 1), facts.mpp) : "";
     byId("legend").hidden = !heat || !showsHeat;
     byId("scale").hidden = !facts;
     byId("map").hidden = !facts || camera.scale < 1.2 * camera.home.scale;
@@ -116,6 +121,7 @@ export class Stage {
       Object.assign(context, { strokeStyle: colour, lineWidth: width / camera.scale });
       context.setLineDash([]);
       if (isPressed(byId("outline-toggle"))) context.stroke(this.outline);
+      context.stroke(this.ruler.path);
       context.setLineDash([8 / camera.scale, 8 / camera.scale]);
       if (this.marked) context.strokeRect(...this.marked);
     }
@@ -125,7 +131,7 @@ export class Stage {
     const { mpp } = this.facts, perPixel = (mpp ?? 1) / this.camera.scale, decade = 10 ** Math.floor(Math.log10(160 * perPixel));
     const length = decade * [5, 2, 1].find((digit) => digit * decade <= 160 * perPixel), power = POWER_AT_ONE_MICRON / perPixel;
     byId("scale-bar").style.width = `${length / perPixel}px`;
-    byId("scale-length").textContent = !mpp ? `${length} px` : length >= 1000 ? `${length / 1000} mm` : `${length} µm`;
+    byId("scale-length").textContent = lengthText(length, mpp);
     byId("power").textContent = mpp ? `${Number(power.toPrecision(2))}×${this.camera.scale > 1.01 ? ", enlarged" : ""}` : "";
   }
 
