@@ -6,6 +6,7 @@ import math
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from asc_kedro.augment.settings import OperationSettings
 from asc_kedro.encoders.network import TileEncoder
@@ -79,14 +80,13 @@ class Dino(Objective):
             losses["asc"] = self._asc(batch, self._augment) if due else student.new_zeros(())
         return losses
 
-    @torch.no_grad()
     def after_step(self, batch: Batch) -> None:
         # DINO's momentum of 0.996 would leave the teacher of a short run where it began.
         rate = min(0.5, max(0.004, 12 / batch.steps)) * (1 + math.cos(math.pi * batch.elapsed)) / 2
-        torch._foreach_lerp_(
+        get_ema_multi_avg_fn(decay=1 - rate)(
             [*self.teacher.parameters(), *self.teacher_head.parameters()],
             [*self.student.parameters(), *self.head.parameters()],
-            rate,
+            batch.step,
         )
 
     def _asc(self, batch: Batch, augment: OperationSettings) -> Tensor:
