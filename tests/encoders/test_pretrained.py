@@ -35,7 +35,7 @@ def test_a_misspelt_model_gets_a_suggestion(runtime):
     ("model", "message"),
     [
         ("model='uni'", "Accept its terms at https://huggingface.co/MahmoodLab/uni"),
-        ("", "backbone.model, kaiko-s16, could not be loaded"),
+        ("", "backbone.model, kaiko-s16, could not be loaded: 401"),
     ],
 )
 def test_a_refused_download_stops_the_run_with_the_way_out(tmp_path, model, message):
@@ -55,6 +55,7 @@ def test_a_refused_download_stops_the_run_with_the_way_out(tmp_path, model, mess
             **os.environ,
             "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
             "HF_HOME": str(tmp_path),
+            "HF_HUB_ETAG_TIMEOUT": "10",
         }
         done = subprocess.run(
             [sys.executable, "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True
