@@ -24,6 +24,7 @@ from asc_kedro.encoders.stage import fetch_encoder
 from asc_kedro.encoders.training.loop import batches
 from asc_kedro.encoders.training.plan import plan_training
 from asc_kedro.encoders.training.trainer import Trainer
+from asc_kedro.runtime.process import claim
 from asc_kedro.runtime.progress import quiet_bars
 from asc_kedro.slides.reader import TileReader
 from benchmarks import inc, mil
@@ -143,6 +144,7 @@ def main(words: list[str]) -> None:
         sys.exit("PyTorch finds no GPU.")
     print("The inputs are tiny, and measure nothing." if small else torch.cuda.get_device_name())
     print("\n| Work | Measured |\n| --- | --- |")
+    claim()
     with quiet_bars():
         for name in names or PARTS:
             for row in PARTS[name](small):

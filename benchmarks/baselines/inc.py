@@ -1,6 +1,5 @@
 """INC as one would write it from the paper, on faiss's flat index."""
 
-import faiss
 import numpy as np
 
 
@@ -8,6 +7,9 @@ class PlainInc:
     """Shapes: all vectors (count, width), of unit length."""
 
     def __init__(self, positives: np.ndarray, negatives: np.ndarray) -> None:
+        # The GPU benchmarks share this baseline's inputs, on machines that may lack faiss.
+        import faiss
+
         self.sides = [faiss.IndexFlatIP(positives.shape[1]) for _ in range(2)]
         for index, vectors in zip(self.sides, (positives, negatives), strict=True):
             index.add(vectors)

@@ -11,6 +11,7 @@ from asc_kedro.bags.interpolation import Augmentation
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.sketch import Sketch
 from asc_kedro.fewshot.stage import fit_inc
+from asc_kedro.methods.probe import Probe
 from asc_kedro.mil.examples import Examples
 from asc_kedro.mil.method import Mil
 from asc_kedro.mil.poolings import POOLINGS
@@ -20,11 +21,15 @@ from asc_kedro.mil.trainer import train
 from asc_kedro.runtime.device import Device
 from asc_kedro.search.loop import validation_loss
 from asc_kedro.search.settings import SearchSettings
+from asc_kedro.space.fold_bags import FoldBags
 from asc_kedro.space.mining import fit_scorers
+from asc_kedro.space.places import Places
 from asc_kedro.space.projection import Projection
 from asc_kedro.space.stage import learn_spaces
+from asc_kedro.space.stain import Stain
 from asc_kedro.space.views import ViewMap
 from asc_kedro.stats.metrics import auc
+from tests.methods import test_probe
 from tests.support import needs_gpu, planted_study, store_bag
 
 pytestmark = needs_gpu
@@ -68,6 +73,26 @@ def test_the_view_map_predicts_as_on_the_cpu():
     tiles = noise(400, 24)
     views = tiles @ noise(2, 24, 24) + noise(2, 400, 24)
     assert_close(*on_both(predicted, tiles, views, torch.arange(400)), atol=0.01, rtol=0)
+
+
+def test_stain_is_damped_as_on_the_cpu():
+    tiles = noise(400, 96)
+    views = tiles + 0.01 * noise(3, 400, 96) + noise(3, 1, 96)
+    damped = on_both(lambda tiles, views: Stain.fit(tiles, views)(tiles), tiles, views)
+    assert_close(*damped, atol=0.02, rtol=0)
+
+
+def test_scores_draw_on_their_neighbours_as_on_the_cpu():
+    places = Places(256 * np.argwhere(np.ones((20, 20))), context=0.5)
+    assert_close(*on_both(places.smooth, noise(400, 2)))
+
+
+@pytest.mark.parametrize("annotated", [1, 20])
+def test_the_probe_is_the_cpus(monkeypatch, annotated):
+    data, (probe, _) = test_probe.fitted(monkeypatch, annotated, test_probe.LESION)
+    on_gpu = FoldBags(data.fold, data.bags, Device("cuda"))
+    (ours,) = Probe("probe", MIL).fit_on(on_gpu, data.fold.train, (0,))
+    assert_close(vars(ours), vars(probe), atol=0.01, rtol=0, check_device=False)
 
 
 def test_the_scorer_that_chooses_tiles_is_the_cpus():
