@@ -64,7 +64,7 @@ class Inc(Method):
     def obstacle(self, fold: Fold) -> str | None:
         if fold.task.has_classes:
             return None
-        return f"INC was left out: it retrieves examples of classes, and a {fold.task.kind} task has none."
+        return f"INC was left out: it retrieves examples of classes, and this {fold.task.kind} task has none."
 
     def share(self, fold: Fold) -> float:
         """From slide labels alone it is too weak to add to the others."""

@@ -101,7 +101,7 @@ def _survival(results: Sequence[Scored], task: Survival) -> list[Section]:
     tests = table[(table["method"] == FINAL) & (table["test"] == "log_rank")]["p"]
     text = (
         f"{patients.events.sum():,} of {len(patients.events):,} patients had the event. A patient is at "
-        "high risk from the median risk of the check patients on, so no test patient moved the cut. "
+        "high risk from the median risk in validation on, so no test patient moved the cut. "
         + "".join(f"Log-rank test: p {'' if p < 0.001 else '= '}{_p(p)}. " for p in tests)
         + "Intervals and p-values allow for cross-validation. " * (inflation(results) > 1.05)
         + "Ticks mark censored patients."
@@ -115,7 +115,7 @@ def _survival(results: Sequence[Scored], task: Survival) -> list[Section]:
             {"survival": table},
         ),
         Section(
-            f"Survival at {task.horizon:g}",
+            f"Survival at time {task.horizon:g}",
             "Patients are grouped by their predicted chance of no event until then, and each group's "
             "Kaplan-Meier estimate is set against it. On the dashed line, the predictions hold.",
             figures={"calibration": horizon_figure(patients, task.horizon)},
@@ -131,7 +131,7 @@ def _regression(finals: Sequence[Scored], task: Regression) -> Section:
     cases = pool(finals, level := levels(finals)[0])
     text = (
         f"One point a {level}. On the dashed line, the prediction equals the label. Each prediction's "
-        f"{COVERAGE:.0%} interval is as wide as the errors on the check slides require: on average "
+        f"{COVERAGE:.0%} interval is as wide as the errors in validation require: on average "
         f"± {cases.thresholds[:, 2].mean():.3g}."
     )
     return Section("Predictions and labels", text, figures={"scatter": scatter_figure(cases, task)})

@@ -53,7 +53,7 @@ class Survival(Graded):
         )
     }
     linear_model: ClassVar[str] = "a ridge-penalised Cox model"
-    loss_name: ClassVar[str] = "the proportional-hazards likelihood at the Nelson-Aalen baseline"
+    loss_name: ClassVar[str] = "Cox's negative log likelihood at the Nelson-Aalen baseline hazard"
     calibration_name: ClassVar[str] = "one Cox coefficient"
 
     @property
@@ -174,8 +174,8 @@ class Survival(Graded):
 
     def explain(self, scores: Floats, thresholds: Floats) -> str:
         return (
-            f"Risk {scores[0]:.2f}, threshold {thresholds[0]:z.2f}; "
-            f"survival at {self.horizon:g}: {self.surviving(scores, thresholds):.0%}"
+            f"Risk {scores[0]:z.2f}, threshold {thresholds[0]:z.2f}; "
+            f"survival at time {self.horizon:g}: {self.surviving(scores, thresholds):.0%}"
         )
 
     def measure(self, cases: Cases, calibration: bool = True) -> dict[str, Estimate]:

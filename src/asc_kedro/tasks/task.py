@@ -193,7 +193,7 @@ class Task(Record, ABC):
 
     def require_positive_class(self, setting: str) -> None:
         """Refuse a setting that is about positive calls, unless the task makes such calls."""
-        raise UserError(f"{setting} needs a positive class, and a {self.kind} task has none.")
+        raise UserError(f"{setting} needs a positive class, and this {self.kind} task has none.")
 
     @property
     @abstractmethod
