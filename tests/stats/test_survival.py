@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lifelines.statistics import logrank_test
 from lifelines.utils import concordance_index
-from scipy.stats import spearmanr
+from scipy.stats import binomtest, spearmanr
 from sklearn import linear_model, metrics
 
 from asc_kedro.stats import agreement, survival
@@ -115,3 +115,9 @@ def test_each_patients_pull_on_spearmans_correlation_is_the_jackknifes():
     without = [np.delete([scores, grades], row, 1) for row in range(20)]
     pulls = [found.value - spearmanr(*sides).statistic for sides in without]
     assert found.influence[:20] == pytest.approx(pulls, abs=2e-4)
+
+
+def test_one_pair_is_worth_one_toss_of_a_coin():
+    two = np.arange(2)
+    found = agreement.concordance(Rows.of(two), 1.0 * two, 1.0 + two, two >= 0).interval()
+    assert found == pytest.approx((0, *binomtest(0, 1).proportion_ci(method="wilson")))

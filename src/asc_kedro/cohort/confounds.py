@@ -41,7 +41,7 @@ def confounds(cohort: Cohort, tiles: Tiles) -> tuple[str, ...]:
         "scan resolution": [grid and round(grid.mpp, 2) for grid in grids],
     }
     notes = [
-        f"The label is confounded with the {name} (Cramér's V {strength:.2f}): a classifier could "
+        f"The label is confounded with the {name} (Cramér's V {strength:.2f}): a model could "
         f"score well by recognising the {name} alone."
         for name, values in kinds.items()
         if (strength := _association(labels, values)) >= STRONG_ASSOCIATION

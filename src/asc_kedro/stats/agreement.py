@@ -32,8 +32,11 @@ def concordance(rows: Rows, risks: Floats, times: Floats, events: Mask) -> Estim
         right[rivals[judged]] = (agreed / pairs.clip(1))[judged]
         weights[rivals[judged]] = pairs[judged] / pairs.mean()
     mean = rows.mean(right, weights)
-    # Each pair counts for both of its rows. On noise, an event is worth 9 / 4 tosses of a coin.
-    return Estimate(mean.value, 2 * mean.influence, 9 / 4 * rows.mean(events, events).size)
+    # Each pair counts for both of its rows. On noise, by Kendall's variance, an event among n cases is
+    # worth 9 (n - 1) / (4 n + 10) tosses of a coin.
+    count = max(2, len(np.unique(rows.patients)))
+    tosses = 9 * (count - 1) / (4 * count + 10) * rows.mean(events, events).size
+    return Estimate(mean.value, 2 * mean.influence, tosses)
 
 
 def spearman(rows: Rows, scores: Floats, values: Floats) -> Estimate:
