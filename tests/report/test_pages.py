@@ -82,6 +82,20 @@ def test_no_page_has_a_gap_and_each_lists_all_slides_and_draws_all_mistakes(stud
         slides = [s for s in Listing.read(results / INDEX).slides if s.role in ("test", "new")]
         assert len(slides) >= 12 and all(f"{slide.slide_id} " in text for slide in slides)
         assert all(f"{slide.slide_id} : labelled" in text for slide in slides if slide.is_mistake)
+    if kind != "binary":
+        assert_the_studys_scores_are_reproduced(folder, tmp_path)
+
+
+def assert_the_studys_scores_are_reproduced(study, prediction):
+    expected, found = (
+        pd.read_csv(folder / "predictions.csv", index_col="slide_id")
+        for folder in (study, prediction)
+    )
+    expected = expected.query("method == 'final' and split == 'test'")
+    expected = expected.filter(regex="^(score_|threshold|predicted|risk|survival|value|low|high)")
+    assert expected.shape[0] == 12 and expected.shape[1] >= 3
+    found = found.loc[expected.index, expected.columns]
+    pd.testing.assert_frame_equal(found, expected, atol=1e-3)
 
 
 def test_the_paragraph_and_the_mistakes_are_those_of_the_studys_files(study):
