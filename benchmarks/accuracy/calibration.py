@@ -1,73 +1,73 @@
-"""Check the final model's probabilities and calls on real tasks, from 40 training slides.
+"""Check the final model's probabilities and calls on the binary TCGA tasks, from 40 training slides.
 
-Half of the draws are tested on other hospitals than those trained on.
-
-    python -m benchmarks.accuracy.calibration FOLDER [DRAWS] [TASK ...]
+python -m benchmarks.accuracy.calibration FOLDER [DRAWS]
 """
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-from sklearn.model_selection import train_test_split
+from scipy.optimize import minimize_scalar
+from sklearn.metrics import balanced_accuracy_score
 
-from asc_kedro.api import SlideClassifier
-from asc_kedro.stats.calibration import calibration_intercept, calibration_slope, logit
+from asc_kedro.fewshot.settings import IncSettings
+from asc_kedro.mil.settings import MilSettings
+from asc_kedro.model.in_memory import fit_model
+from asc_kedro.model.settings import FinalSettings
+from asc_kedro.runtime.device import Device
+from asc_kedro.runtime.process import claim
+from asc_kedro.runtime.progress import silence
+from asc_kedro.stats.calibration import calibration_intercept, logit, offset_to_prevalence
+from benchmarks.accuracy.tasks import draws, read
 from benchmarks.accuracy.tcga import DEVELOPMENT, HELD_OUT
 
-SLIDES = 40
-BINARY = [task for task in DEVELOPMENT + HELD_OUT if task != "thyroid-variant"]
+
+def tested(folder: Path, count: int, hospitals: bool) -> Iterator[pd.DataFrame]:
+    """Yield each draw's test slides, with the last class's logit and whether it is called."""
+    for task in DEVELOPMENT + HELD_OUT:
+        cohort, bags = read(folder, task)
+        for fold in draws(cohort, range(count), hospitals) if len(cohort.task.classes) == 2 else ():
+            model = fit_model(fold, bags, MilSettings(), IncSettings(), FinalSettings(), Device())
+            scores = model.scores([bags[slide] for slide in fold.test])[:, -1]
+            truth = [cohort.rows[slide].target[-1] > 0 for slide in fold.test]
+            yield pd.DataFrame(
+                {"truth": truth, "logit": logit(scores), "called": scores >= model.thresholds[-1]}
+            )
 
 
-def sides(table: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Odd seeds train at some of the hospitals, which have half of the patients."""
-    rng, pool = np.random.default_rng(seed), table
-    if seed % 2:
-        sizes = table["site"].value_counts().sample(frac=1, random_state=rng)
-        pool = table[table["site"].isin(sizes.index[sizes.cumsum() - sizes < len(table) / 2])]
-    train = train_test_split(pool, train_size=SLIDES, stratify=pool["truth"], random_state=seed)[0]
-    return train, table.drop((pool if seed % 2 else train).index)
+def common_slope(tables: list[pd.DataFrame]) -> float:
+    """Fit one calibration slope to all draws, each with an intercept of its own."""
+
+    def loss(slope: float) -> float:
+        losses = []
+        for table in tables:
+            truth, logits = table["truth"].to_numpy(), slope * table["logit"].to_numpy()
+            logits += offset_to_prevalence(truth, logits, np.ones(len(truth)))
+            losses.append(np.mean(np.logaddexp(0, logits) - truth * logits))
+        return float(np.mean(losses))
+
+    return float(minimize_scalar(loss, bounds=(0, 10)).x)
 
 
-def one_draw(table: pd.DataFrame, seed: int) -> pd.DataFrame:
-    train, test = sides(table, seed)
-    model = SlideClassifier().fit(list(train["bag"]), train["truth"])
-    logits, cut = logit(model.predict_proba(list(test["bag"]))[:, 1]), model.model_.thresholds
-    return test[["truth"]].assign(
-        draw=seed,
-        hospitals=("same", "other")[seed % 2],
-        logit=logits,
-        evidence=logits - logit(np.array(cut)),
-    )
+def figures(table: pd.DataFrame) -> dict[str, float]:
+    truth, called = table["truth"].to_numpy(), table["called"]
+    return {
+        "intercept": calibration_intercept(truth, table["logit"].to_numpy())[0],
+        "called": called.mean(),
+        "accuracy": (called == truth).mean(),
+        "balanced accuracy": balanced_accuracy_score(truth, called),
+    }
 
 
-def figures(rows: pd.DataFrame) -> pd.Series:
-    truth, evidence = rows["truth"].to_numpy(), rows["evidence"].to_numpy()
-    return pd.Series(
-        {
-            "auc": roc_auc_score(truth, evidence),
-            "called": (evidence >= 0).mean(),
-            "accuracy": ((evidence >= 0) == truth).mean(),
-            "balanced": balanced_accuracy_score(truth, evidence >= 0),
-            "slope": calibration_slope(truth, evidence)[0],
-            "intercept": calibration_intercept(truth, rows["logit"].to_numpy())[0],
-        }
-    )
-
-
-def main(folder: str, draws: str = "4", *tasks: str) -> None:
-    tables = []
-    for task in tasks or BINARY:
-        table = pd.read_csv(Path(folder, f"{task}.csv"))
-        table["truth"] = table["label"] == table["label"].value_counts().idxmin()
-        table["bag"] = [np.load(Path(folder, path)) for path in table["path"]]
-        tables += [one_draw(table, seed).assign(task=task) for seed in range(int(draws))]
-    by_draw = pd.concat(tables).groupby(["hospitals", "task", "draw"]).apply(figures)
-    summary = by_draw.groupby("hospitals").describe().stack(level=1)
-    for shown in (by_draw, summary):
-        print(shown.to_string(float_format="{:.3f}".format))
+def main(folder: str, count: str = "2") -> None:
+    claim()
+    for hospitals in (False, True):
+        with silence():
+            tables = list(tested(Path(folder), int(count), hospitals))
+        print(f"{'Other' if hospitals else 'Same'} hospitals: slope {common_slope(tables):.2f}")
+        print(pd.DataFrame(map(figures, tables)).describe().round(3), flush=True)
 
 
 if __name__ == "__main__":
