@@ -116,6 +116,8 @@ def _design(findings: Findings) -> str:
         "validation slides"
         if any(sizes["validation"])
         else f"training slides, each scored by a model that had left it out ({len(shown[0].pairs)} inner folds)"
+        if len(shown[0].pairs) > 1
+        else "part of the training slides that a first fit had left out"
     )
     text += f" All choices were made on the {checks}"
     if not any(findings.cohort.rows[slide].target for fold in tested for slide in fold.test):
