@@ -113,7 +113,9 @@ def test_the_paragraph_and_the_mistakes_are_those_of_the_studys_files(study):
     shares = dict(re.findall(r"(\w+) ([\d.]+)%", re.search(r"in the saved model: [^)]*", text)[0]))
     card = json.loads((folder / "model/model.json").read_text())
     assert shares.keys() == card["blend"]["weights"].keys()
-    assert all(f"{part['method']} {part['phrase']}" in text for part in card["parts"])
+    for part in card["parts"]:
+        share = card["blend"]["shares"][part["method"]]
+        assert f"{part['method']} {share:.0%} {part['phrase']}" in text
     assert "damped" not in text
     assert sum(map(float, shares.values())) == pytest.approx(100, abs=0.3)
     without_patients = words_of_page(study("multiclass") / "report.html")

@@ -11,7 +11,7 @@ from asc_kedro.report.figures.consistency import measures_figure, operations_fig
 from asc_kedro.report.figures.estimates import curve_figure
 from asc_kedro.report.figures.search import search_figure
 from asc_kedro.report.findings import Findings
-from asc_kedro.report.paper import write_paper
+from asc_kedro.report.paper import saved_shares, write_paper
 from asc_kedro.report.performance import performance
 from asc_kedro.report.render import render
 from asc_kedro.report.retrieval import example_tiles, first_grid, gallery_table, grid_table
@@ -53,6 +53,7 @@ def build_report(findings: Findings) -> Files:
         classes=cohort_table(cohort, folds),
         methods=methods,
         phrases={fit.method: fit.phrase for fit in findings.fits.fits} | BLEND_PHRASES,
+        shares=saved_shares(findings),
         cases=cases(view, [s for s in view.listing.slides if s.role in roles], findings.runtime),
         paper=paper,
         tripod=tripod_table(findings, shown, paper),

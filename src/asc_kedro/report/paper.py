@@ -197,7 +197,7 @@ def _reduction(findings: Findings) -> str:
     return " ".join(text)
 
 
-def _shares(findings: Findings) -> dict[str, float]:
+def saved_shares(findings: Findings) -> dict[str, float]:
     """Give each part's share of the saved model. A part that was dropped has 0."""
     return Blend.read(_shipped_fits(findings)[FINAL].model.folder / BLEND).shares
 
@@ -212,7 +212,7 @@ def _methods(findings: Findings) -> str:
     fits = _shipped_fits(findings)
     sentences = {
         name: fits[name].sentence or f"Slides were also scored by {fits[name].phrase}."
-        for name in _shares(findings)
+        for name in saved_shares(findings)
     }
     named = (f"{text.removesuffix('.')} [{name}]." for name, text in sentences.items())
     return " ".join([f"Slides were scored by {_count(len(sentences), 'method')}.", *named])
@@ -220,7 +220,7 @@ def _methods(findings: Findings) -> str:
 
 def _training(findings: Findings) -> str:
     mil, folds, fits = findings.mil_settings, findings.folds.folds, _shipped_fits(findings)
-    if not any("epochs" in fits[name].parameters for name in _shares(findings)):
+    if not any("epochs" in fits[name].parameters for name in saved_shares(findings)):
         return ""
     epochs = _span([mil.epochs_on(len(fold.train)) for fold in folds])
     return (
@@ -279,7 +279,7 @@ def _adding(findings: Findings) -> str:
 
 
 def _kept(findings: Findings) -> str:
-    return _series(f"{name} {share:.1%}" for name, share in _shares(findings).items() if share)
+    return _series(f"{name} {share:.1%}" for name, share in saved_shares(findings).items() if share)
 
 
 def _covariates(findings: Findings) -> str:

@@ -19,7 +19,10 @@ GREEN = "#009e73"
 PINK = "#cc79a7"
 SKY = "#56b4e9"
 RED = "#d55e00"
-PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, MUTED, "#8c6d31", "#6a51a3", "#b5b82a")
+PALETTE = (
+    *(BLUE, ORANGE, GREEN, PINK, SKY, RED, MUTED),
+    *("#8c6d31", "#6a51a3", "#b5b82a", "#882255", "#7fcdbb"),
+)
 STYLE = {
     "font.size": 9,
     "text.parse_math": False,

@@ -117,13 +117,15 @@ export class Stage {
     context.setTransform(new DOMMatrix().scale(camera.scale * devicePixelRatio).translate(-left, -top));
     context.lineJoin = "round";
     // A pale halo keeps a line visible on dark tissue.
-    for (const [colour, width] of [["#ffffffcc", 4], ["#000", 2]]) {
+    for (const [colour, rulerColour, width] of [["#ffffffcc", "#ffffffcc", 4], ["#000", "#0040ff", 2]]) {
       Object.assign(context, { strokeStyle: colour, lineWidth: width / camera.scale });
       context.setLineDash([]);
       if (isPressed(byId("outline-toggle"))) context.stroke(this.outline);
-      context.stroke(this.ruler.path);
       context.setLineDash([8 / camera.scale, 8 / camera.scale]);
       if (this.marked) context.strokeRect(...this.marked);
+      context.setLineDash([]);
+      context.strokeStyle = rulerColour;
+      context.stroke(this.ruler.path);
     }
   }
 
