@@ -272,7 +272,7 @@ def _joint_blend(findings: Findings) -> str:
 
 
 def _adding(findings: Findings) -> str:
-    text = "the methods' standardised logits, in shares set by the numbers of training slides"
+    text = "the methods' standardised logits, in shares that follow a fixed rule"
     if findings.final_settings.methods:
         return text
     return f"{text}, without any method that validated clearly worse than the best"
