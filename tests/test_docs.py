@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -40,3 +41,18 @@ def test_the_tour_runs_on_a_finished_study(tmp_path):
 def test_the_library_notebook_runs_without_kedro(tmp_path):
     path = new_project(tmp_path) / "notebooks/library.ipynb"
     assert "score_tumor" in executed(path)
+
+
+def test_every_link_in_the_manual_leads_to_a_file_and_a_heading():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
+
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text(encoding="utf-8")):
+            name, _, anchor = link.partition("#")
+            file = page.parent / (name or page.name)
+            if not file.exists() or (anchor and anchor not in anchors(file)):
+                broken.append((page.name, link))
+    assert not broken
