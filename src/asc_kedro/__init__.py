@@ -1,3 +1,3 @@
 """Slide-level classifiers from a few dozen labelled whole-slide images."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -51,7 +51,7 @@ def main(fixture):
         Bags(sets=({TRAINED: bag},), folds={"0": 0}, operations=("Hue",)).write(
             fixture / "bags.json", store
         )
-        for entry in (slide.entry, bag.entry):
+        for entry in (slide.entry, bag.entry, bag.sample):
             shutil.copytree(entry.folder, fixture / "store" / entry.folder.relative_to(store))
         for name in ("model", "encoder"):
             shutil.copytree(reporting / name, fixture / name)

@@ -5,10 +5,14 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
+from asc_kedro.bags.arrays import ArrayBag
 from asc_kedro.fewshot.settings import IncSettings
 from asc_kedro.fewshot.stage import fit_inc
 from asc_kedro.mil.settings import MilSettings
 from asc_kedro.mil.stage import fit_mil
+from asc_kedro.runtime.device import Device
+from asc_kedro.space.fold_bags import FoldBags
+from asc_kedro.space.learning import learn_space
 from asc_kedro.space.mining import choose_tiles
 from asc_kedro.space.projection import Projection
 from asc_kedro.space.settings import Reduction
@@ -82,6 +86,20 @@ def test_the_projection_the_view_map_and_the_chosen_tiles_learn_nothing_from_tes
     assert learned("second") == before
     replace(fold.train[:1])
     assert not set(learned("third")) & set(before)
+
+
+@pytest.mark.parametrize(("tiles", "shift", "is_focal"), [(3, 5, True), (600, 0.2, False)])
+def test_lesions_count_as_focal_only_if_the_highest_tiles_beat_the_mean(
+    runtime, tiles, shift, is_focal
+):
+    cohort, folds, _ = planted_study(runtime, operations=())
+    rng, bags = np.random.default_rng(0), {}
+    for name, row in cohort.rows.items():
+        features = rng.normal(size=(600, 16)) * np.linspace(2, 1, 16) + 0.1 * rng.normal(size=16)
+        features[:tiles, -3:] += shift * row.target[0]
+        bags[name] = ArrayBag(features.astype(np.float16))
+    data = learn_space(FoldBags(folds.folds[0], bags, Device()), Reduction(width=15, bag_tiles=32))
+    assert data.space.is_focal == is_focal
 
 
 def test_a_lesion_of_one_tile_in_a_thousand_is_learned_and_found(runtime):

@@ -56,7 +56,7 @@ def _write(
         for rows in (selection.positives, selection.negatives):
             # The gallery may hold only centres of clusters, which have no picture.
             side = Index(predictor.spaces[output](gather(data, fold.train, rows)), data.device)
-            values, where = (each[0].tolist() for each in side.nearest(query, NEIGHBOURS))
+            values, where = (result[0].tolist() for result in side.nearest(query, NEIGHBOURS))
             found = [(fold.train[place], tile) for place, tile in rows[where].tolist()]
             sides.append(
                 tuple(

@@ -103,7 +103,7 @@ def _select(
         rows = _sample({place: chosen[place] for place in inferred}, settings.max_tiles, rng)
         by_slide = {place: rows[rows[:, 0] == place] for place in inferred}
         found = infer_positives(
-            [gather(data, slides, own) for own in by_slide.values()],
+            [gather(data, slides, tiles) for tiles in by_slide.values()],
             tiles_of(normal),
             [tiles_of(lesions)] if lesions else [],
             draw.flatten,
@@ -119,7 +119,7 @@ def _select(
 
 
 def _eligible(labels: dict[int, Integers], settings: GallerySettings) -> list[int]:
-    sizes = {place: int((own == POSITIVE).sum()) for place, own in labels.items()}
+    sizes = {place: int((kinds == POSITIVE).sum()) for place, kinds in labels.items()}
     least, most = settings.lesion_tiles or (
         SMALL_LESION * np.median(list(sizes.values())),
         math.inf,

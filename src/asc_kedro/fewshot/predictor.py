@@ -27,14 +27,15 @@ class Stored:
 
     @classmethod
     def among(cls, tensors: dict[str, Tensor], output: int) -> "Stored":
-        own = {
-            key.split(".")[1]: each for key, each in tensors.items() if key.startswith(f"{output}.")
+        prefix = f"{output}."
+        named = {
+            key.removeprefix(prefix): tensors[key] for key in tensors if key.startswith(prefix)
         }
-        return cls(own.pop("positives"), own.pop("negatives"), UnitSpace(**own))
+        return cls(named.pop("positives"), named.pop("negatives"), UnitSpace(**named))
 
     def tensors(self, output: int) -> dict[str, Tensor]:
-        own = {"positives": self.positives, "negatives": self.negatives, **vars(self.space)}
-        return {f"{output}.{name}": tensor for name, tensor in own.items()}
+        named = {"positives": self.positives, "negatives": self.negatives, **vars(self.space)}
+        return {f"{output}.{name}": tensor for name, tensor in named.items()}
 
     def gallery(self, device: Device) -> Gallery:
         return Gallery(self.space(self.positives), self.space(self.negatives), device)
@@ -84,12 +85,12 @@ class RetrievalPredictor:
         for tuned, space, gallery in zip(
             self.retrieval.outputs, self.spaces, self.galleries, strict=True
         ):
-            (own,) = anchored(
+            (found,) = anchored(
                 space(query), gallery, [tuned.chosen.k], self.retrieval.anchors, places
             )
-            score = own.score(tuned.chosen.similarity, tuned.chosen.temperature)
+            score = found.score(tuned.chosen.similarity, tuned.chosen.temperature)
             slide.append(tuned.scale * (score - tuned.threshold))
-            tiles.append(tuned.scale * (own.logits - tuned.threshold))
+            tiles.append(tuned.scale * (found.logits - tuned.threshold))
         by_tile = torch.stack(tiles, 1)
         if self.retrieval.pool:
             by_tile = by_tile.new_full((len(features), len(tiles)), torch.nan)

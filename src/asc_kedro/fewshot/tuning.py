@@ -45,10 +45,10 @@ class Grid:
 
     def scores(self, setting: Setting) -> Floats:
         if setting not in self._scores:
-            own = [
+            scores = [
                 s.score(setting.similarity, setting.temperature) for s in self._slides[setting.k]
             ]
-            self._scores[setting] = torch.stack(own).cpu().numpy()
+            self._scores[setting] = torch.stack(scores).cpu().numpy()
         return self._scores[setting]
 
     def settle(self, truth: Mask, among: Mask) -> "Choice":
@@ -62,8 +62,8 @@ class Grid:
 
         best = Setting(next(iter(self._slides)), self._similarities[0], self._temperatures[0])
         best = max((best._replace(k=k) for k in self._slides), key=quality)
-        best = max((best._replace(similarity=each) for each in self._similarities), key=quality)
-        best = max((best._replace(temperature=each) for each in self._temperatures), key=quality)
+        best = max((best._replace(similarity=cut) for cut in self._similarities), key=quality)
+        best = max((best._replace(temperature=heat) for heat in self._temperatures), key=quality)
         return Choice(tried[best], list(tried.values()), self.scores(best))
 
 

@@ -25,7 +25,9 @@ def infer_positives(
     space = UnitSpace.of(*slides, negatives, flatten=flatten)
     units, normal = [space(slide) for slide in slides], Index(space(negatives), device)
     usual = [normal.nearest(tiles, K)[0].mean(1) for tiles in units]
-    seeds = [tiles[own <= _cut(own)] for tiles, own in zip(units, usual, strict=True)]
+    seeds = [
+        tiles[likeness <= _cut(likeness)] for tiles, likeness in zip(units, usual, strict=True)
+    ]
     seeds += map(space, lesions)
     positives = []
     for index, tiles in enumerate(units):

@@ -20,7 +20,7 @@ class Examples:
     """`view(slide, view)` gives padded tiles, (rows, width), and `mean` their mean, (width,).
 
     View 0 is the original. `sizes` are without the padding. Where tiles were chosen from larger bags,
-    `weights` say how many tiles each stands for, and `scorers`, (outputs, width), what chose them.
+    `weights` say how many tiles each stands for, and if lesions are focal `scorers`, (outputs, width), what chose them.
     """
 
     view: Callable[[int, int], Tensor]
@@ -35,7 +35,7 @@ class Examples:
 
     @classmethod
     def among(cls, data: FoldBags, slides: tuple[str, ...]) -> "Examples":
-        view, scorers = data.views(slides), data.scorers(slides)
+        view, scorers = data.views(slides), data.scorers(slides) if data.space.is_focal else None
         chosen = data.chosen(slides)
         weights = [tiles.weights for tiles in chosen]
 
@@ -54,7 +54,7 @@ class Examples:
             width=view(0, 0).shape[1],
             task=data.fold.task,
             targets=data.fold.targets_of(slides),
-            weights=None if scorers is None else weights,
+            weights=weights if data.space.mined else None,
             scorers=None if scorers is None else scorers * data.standardiser.scale,
             coords=coords,
         )

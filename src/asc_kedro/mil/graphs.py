@@ -28,8 +28,10 @@ class GraphedStep:
     def __call__(self, original: Tensor, strong: Tensor, padding: Tensor, *fixed: Tensor) -> None:
         tiles, by_tile = original.shape[-2], (original, strong, padding)
         if not self._buffers:
-            self._buffers = [own.new_empty(own.numel() // tiles * self._largest) for own in by_tile]
-            self._buffers += [own.new_empty(own.numel()) for own in fixed]
+            self._buffers = [
+                part.new_empty(part.numel() // tiles * self._largest) for part in by_tile
+            ]
+            self._buffers += [part.new_empty(part.numel()) for part in fixed]
         inputs = tuple(
             buffer[: given.numel()].view(given.shape).copy_(given)
             for buffer, given in zip(self._buffers, (*by_tile, *fixed), strict=True)

@@ -15,7 +15,7 @@ SCORER_SPREAD = 2
 def tile_start(examples: Examples) -> Weights:
     """Point from each output's negative slides to its positive ones, at a set spread over tiles.
 
-    Where tiles were chosen, the scorer that chose them knows a small lesion's direction far better
+    Where lesions are focal, the scorer that chose the tiles knows their direction far better
     than the slides' means do. Its zero is put between the two classes' highest tiles.
     """
     slides, sides = range(len(examples.sizes)), examples.task.sides(examples.targets)

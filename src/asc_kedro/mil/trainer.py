@@ -68,16 +68,18 @@ def train(
     members = []
     with progress("Training", len(groups) * training.steps(len(examples.sizes))) as advance:
         for group in groups:
-            own_seeds = seeds if len(seeds) == 1 else [seeds[member] for member in group]
+            group_seeds = seeds if len(seeds) == 1 else [seeds[member] for member in group]
             within = (
                 augmentation._replace(bounds=bounds[group]) if len(seeds) == 1 else augmentation
             )
-            starts = [pooling.start(examples.width, outputs, s, orthogonal) for s in own_seeds]
-            start = {name: torch.cat([own[name] for own in starts]) for name in starts[0]} | shared
+            starts = [pooling.start(examples.width, outputs, s, orthogonal) for s in group_seeds]
+            start = {
+                name: torch.cat([drawn[name] for drawn in starts]) for name in starts[0]
+            } | shared
             population = Population(
                 pooling, examples.task, start, len(group), training.weight_decay, device
             )
-            schedules = [plan(len(examples.sizes), within, seed, training) for seed in own_seeds]
+            schedules = [plan(len(examples.sizes), within, seed, training) for seed in group_seeds]
             follow(schedules, population, examples, device, advance)
             weights = population.weights
             members += [

@@ -16,7 +16,7 @@ from pydantic import (
 from asc_kedro.runtime.errors import UserError
 from asc_kedro.runtime.files import atomic
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Settings(BaseModel):

@@ -28,6 +28,8 @@ from asc_kedro.space.standardiser import Standardiser
 
 MEMORY_SHARE = 0.5
 LARGE_BYTES = 2**22
+SAMPLE = 12_288
+"""What is fitted to tiles without labels takes about so many, equally many of each training slide."""
 
 Pool = Literal["mean", "max"]
 Slides = tuple[str, ...]
@@ -129,10 +131,24 @@ class FoldBags:
 
     @cached_property
     def standardiser(self) -> Standardiser:
-        """A projection has standardised already."""
+        """A projection has centred and scaled already."""
+        identity = Standardiser.identity(self.device.name)
+        if self.space.scale is not None:
+            return Standardiser(identity.mean, self.space.scale)
         if not self.standardise or self.space.projection:
-            return Standardiser.identity(self.device.name)
+            return identity
         return Standardiser.fit(map(self._read, self.fold.train))
+
+    def sample(self) -> Tensor:
+        """Take some of the training slides' tiles, as `features` gives them."""
+        wanted = max(1, SAMPLE // len(self.fold.train))
+        bags = map(self.features, self.fold.train)
+        return torch.cat([bag[:: max(1, len(bag) // wanted)].clone() for bag in bags])
+
+    def move_to(self, space: Space) -> None:
+        """Take a space with the same projection, and keep the bags that have been read."""
+        self.space = space
+        vars(self).pop("standardiser", None)
 
     def remember[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Compute something small once, for all the methods that are fitted on these bags."""

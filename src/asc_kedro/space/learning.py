@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import h5py
 import numpy as np
@@ -14,20 +13,20 @@ from torch import Tensor
 from asc_kedro.bags.hdf5 import FORMAT_KEY
 from asc_kedro.bags.records import BagSize
 from asc_kedro.cohort.records import Fold
-from asc_kedro.runtime.arrays import Floats
 from asc_kedro.runtime.records import FORMAT
 from asc_kedro.runtime.workers.load import Load
-from asc_kedro.space.fold_bags import FoldBags, Pool, Slides, pooled
-from asc_kedro.space.mining import choose_tiles, fit_scorers
-from asc_kedro.space.places import fit_context
+from asc_kedro.space.fold_bags import SAMPLE, FoldBags, Pool, pooled
+from asc_kedro.space.miner import Miner
 from asc_kedro.space.projection import Projection
-from asc_kedro.space.settings import NARROW, Reduction
+from asc_kedro.space.settings import Reduction
 from asc_kedro.space.space import Space
 from asc_kedro.space.stain import STAIN_OPERATIONS, Stain
 from asc_kedro.space.views import ViewMap
 
-SAMPLE, MOST_VIEWED = 12_288, 8192
-"""A projection, and a view map, are fitted on about so many tiles, equally many of each training slide."""
+MOST_VIEWED = 8192
+"""A view map is fitted on about so many tiles, equally many of each training slide."""
+SPREAD = 1.7
+"""Of a projected value. Networks then learn as fast from 128 of them as from 384 standardised ones."""
 FITTING_PASSES, READING_PRODUCTS, MINING_PRODUCTS = 12, 70, 500
 """Rough costs, in products: for each direction of a sampled value, and for each value read or mined."""
 
@@ -44,21 +43,21 @@ def learn_space(data: FoldBags, settings: Reduction, narrowed: Path | None = Non
         _write_narrowed(data, narrowed)
         data = replace(data, narrowed=narrowed)
     train, space = [data.bags[slide] for slide in data.fold.train], data.space
+    if directions:
+        space = replace(space, scale=_unwhitening(data.sample()))
     if data.operations and any(bag.sample for bag in train):
         originals, views, numbers = _viewed(data, data.operations, data.project)
         space = replace(space, view_map=ViewMap.fit(originals, views, numbers))
+    data.move_to(space)
     count = settings.bag_tiles
     is_large = count != "all" and any(bag.summary.count > count for bag in train)
     is_placed = settings.context and all(map(data.places, data.fold.train))
     if is_large or is_placed:
-        miner = _Miner(data)
-        space = replace(
-            space,
-            mined=miner.choose(int(count)) if is_large else None,
-            context=miner.context() if is_placed else 0,
-        )
-    # What has been read so far stays valid, since the projection is the same.
-    data.space = space
+        miner = Miner(data)
+        space = replace(space, context=miner.context() if is_placed else 0)
+        if is_large:
+            space = replace(space, mined=miner.choose(int(count)), is_focal=miner.is_focal())
+    data.move_to(replace(space, scale=None) if space.is_focal else space)
     return data
 
 
@@ -87,6 +86,13 @@ def _fit_projection(data: FoldBags, directions: int | None, stain: Stain | None)
     return Projection.fit(torch.cat(parts).to(data.device.name), directions, stain)
 
 
+def _unwhitening(tiles: Tensor) -> Tensor:
+    """Give the scale that returns projected directions to their own spreads, the squares of their present ones."""
+    spreads = tiles.float().std(0).nan_to_num(1).clamp(min=1e-3)
+    scale: Tensor = spreads.pow(4).mean().sqrt() / (SPREAD * spreads)
+    return scale
+
+
 def _write_narrowed(data: FoldBags, path: Path) -> None:
     """Each wide bag is read once for a fold, so what methods need of its full width is kept too."""
     with h5py.File(path, "w", locking=False) as file:
@@ -109,45 +115,3 @@ def _viewed(
     numbers = np.repeat(np.arange(len(slides)), [views.shape[1] for views in slides])
     joined = torch.cat(slides, 1).float()
     return joined[0], joined[1:], torch.from_numpy(numbers).to(data.device.name)
-
-
-class _Miner:
-    """Scores tiles from slide labels alone. That costs the square of the width, so wide bags are projected."""
-
-    def __init__(self, data: FoldBags) -> None:
-        self._methods, self._narrowing = data, None
-        if data.features(data.fold.train[0]).shape[1] > 2 * NARROW:
-            wanted = max(1, SAMPLE // len(data.fold.train))
-            sample = [(t := data.features(s))[:: max(1, len(t) // wanted)] for s in data.fold.train]
-            self._narrowing = Projection.fit(torch.cat(sample), NARROW)
-        self._scorers = cache(self._fit_scorers)
-
-    def choose(self, count: int) -> dict[str, Any]:
-        """Choose tiles for each set of slides that the fold fits on, by that set's labels alone."""
-        mined: dict[str, Any] = {}
-        rng = np.random.default_rng(0)
-        for index, slides in enumerate(self._methods.fold.fitted):
-            mined[f"{index}.scorers"] = self._scorers(slides).cpu().numpy()
-            for place, slide in enumerate(slides):
-                chosen = choose_tiles(self._scores(slides, slide).T, count, rng)
-                mined[f"{index}.{place}.rows"], mined[f"{index}.{place}.weights"] = chosen
-        return mined
-
-    def context(self) -> float:
-        data, train = self._methods, self._methods.fold.train
-        scored = ((self._scores(train, s), places) for s in train if (places := data.places(s)))
-        return fit_context(scored, self._sides(train))
-
-    def _scores(self, slides: Slides, slide: str) -> Tensor:
-        return self._methods.features(slide).float() @ self._scorers(slides).T
-
-    def _sides(self, slides: Slides) -> Floats:
-        return self._methods.fold.task.sides(self._methods.fold.targets_of(slides))
-
-    def _fit_scorers(self, slides: Slides) -> Tensor:
-        """Give each output's scorer of the tiles as methods see them, (outputs, width)."""
-        data, narrowing = self._methods, self._narrowing
-        if not narrowing:
-            return fit_scorers(lambda place: data.features(slides[place]), self._sides(slides))
-        narrow = cache(lambda place: narrowing(data.features(slides[place])))
-        return fit_scorers(narrow, self._sides(slides)) @ narrowing.axes.T

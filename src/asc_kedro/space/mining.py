@@ -79,8 +79,8 @@ def _background(bag: Callable[[int], Tensor], targets: Floats) -> tuple[Tensor, 
     Where every slide has some class, all slides serve.
     """
     slides = np.flatnonzero(targets.sum(1) == 0).tolist() or range(len(targets))
-    each = max(1, BACKGROUND_TILES // len(slides))
-    sample = torch.cat([(tiles := bag(s))[:: max(1, len(tiles) // each)].float() for s in slides])
+    wanted = max(1, BACKGROUND_TILES // len(slides))
+    sample = torch.cat([(tiles := bag(s))[:: max(1, len(tiles) // wanted)].float() for s in slides])
     centre = sample.mean(0)
     variances, axes = torch.linalg.eigh((sample - centre).T @ (sample - centre) / len(sample))
     return centre, axes / (variances.clamp(min=0) + SHRINKAGE * variances.mean() + 1e-12).sqrt()

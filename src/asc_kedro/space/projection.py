@@ -28,7 +28,7 @@ class Projection:
         """Standardise tiles, (tiles, width), damp their stain, and find so many principal directions.
 
         Each is scaled to the square root of its spread, and all together to a mean variance of 1.
-        The widest are mostly kinds of tissue, and would otherwise drown a rare lesion's.
+        This half-way whitening keeps the widest, mostly kinds of tissue, from drowning a rare lesion's.
         """
         standardiser = Standardiser.fit([tiles])
         standard = standardiser(tiles)

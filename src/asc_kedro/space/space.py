@@ -4,13 +4,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from torch import Tensor
+
 from asc_kedro.runtime.arrays import read_arrays, write_arrays
+from asc_kedro.runtime.records import Record
+from asc_kedro.runtime.tensors import read_tensors, write_tensors
 from asc_kedro.space import projection, stain, views
 from asc_kedro.space.projection import Projection
 from asc_kedro.space.stain import Stain
 from asc_kedro.space.views import ViewMap
 
-MINED, CONTEXT = "mined.safetensors", "context.txt"
+MINED, SCALE, LESIONS = "mined.safetensors", "scale.safetensors", "lesions.json"
+
+
+class Lesions(Record):
+    context: float
+    is_focal: bool
 
 
 @dataclass(frozen=True)
@@ -19,13 +28,16 @@ class Space:
 
     `mined` holds, for the i-th set of slides that the fold fits on, `i.scorers`, and for the j-th of
     those slides `i.j.rows` and `i.j.weights`. `context` is its neighbours' share of a tile's score.
+    Unless lesions are focal, networks see projected tiles divided by `scale`, which undoes their whitening.
     """
 
     projection: Projection | None = None
     stain: Stain | None = None
     view_map: ViewMap | None = None
     mined: dict[str, Any] | None = None
+    scale: Tensor | None = None
     context: float = 0
+    is_focal: bool = False
 
     def save(self, folder: Path) -> None:
         if self.projection:
@@ -37,7 +49,9 @@ class Space:
             self.view_map.save(folder)
         if self.mined:
             write_arrays(folder / MINED, self.mined)
-        (folder / CONTEXT).write_text(str(self.context))
+        if self.scale is not None:
+            write_tensors(folder / SCALE, {"scale": self.scale})
+        Lesions(context=self.context, is_focal=self.is_focal).write(folder / LESIONS)
 
     @classmethod
     def load(cls, folder: Path, device: str) -> "Space":
@@ -47,5 +61,6 @@ class Space:
             Stain.load(folder, device) if (folder / stain.FILE).exists() else None,
             ViewMap.load(folder, device) if (folder / views.FILE).exists() else None,
             read_arrays(folder / MINED) if (folder / MINED).exists() else None,
-            float((folder / CONTEXT).read_text()),
+            read_tensors(folder / SCALE, device)["scale"] if (folder / SCALE).exists() else None,
+            **dict(Lesions.read(folder / LESIONS)),
         )

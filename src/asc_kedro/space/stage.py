@@ -14,9 +14,9 @@ from asc_kedro.space import projection, stain, views
 from asc_kedro.space.fold_bags import FoldBags
 from asc_kedro.space.learning import learn_space, learning_cost
 from asc_kedro.space.settings import Reduction
-from asc_kedro.space.space import CONTEXT, Space
+from asc_kedro.space.space import LESIONS, Lesions, Space
 
-REVISION = 2
+REVISION = 3
 NARROWED = "bags.h5"
 
 
@@ -47,7 +47,7 @@ class StoredFold:
 
     @property
     def context(self) -> float:
-        return float((self.space.folder / CONTEXT).read_text()) if self.space else 0
+        return Lesions.read(self.space.folder / LESIONS).context if self.space else 0
 
     @property
     def damps_stain(self) -> bool:
