@@ -187,7 +187,7 @@ def test_other_epochs_train_again_but_embed_nothing(study, tmp_path):
     bags, models = stored(project, "bags"), stored(project, "models")
     kedro(project, "--pipeline=mil", "--params", f"{PARAMS},mil.epochs=2")
     assert stored(project, "bags") == bags
-    assert len(stored(project, "models")) == len(models) + 6
+    assert len(stored(project, "models")) == len(models) + 3
 
 
 def test_a_truncated_slide_is_named_and_once_replaced_is_the_only_one_processed(

@@ -174,16 +174,16 @@ def test_a_cancelled_slurm_job_is_replaced_and_a_wrong_partition_explained(tmp_p
         ({}, 16),
         ({"jobs": 3}, 3),
         ({"steps": 1000}, 1),
-        ({"values": 8000 * 384, "held": 40}, 5),
-        ({"values": 2000 * 384, "held": 6000}, 3),
-        ({"values": 2000 * 384, "held": 60_000}, 1),
+        ({"values": 8000 * 384, "held": 2**28}, 5),
+        ({"values": 2000 * 384, "held": 9 * 2**30}, 3),
+        ({"values": 2000 * 384, "held": 90 * 2**30}, 1),
     ],
     ids=["small bags", "few jobs", "short work", "large bags", "many bags", "too many bags"],
 )
 def test_cores_are_shared_as_far_as_the_work_and_memory_allow(monkeypatch, change, workers):
     monkeypatch.setattr(load, "cores", lambda: 16)
     monkeypatch.setattr(load, "total_memory", lambda: 64 * 2**30)
-    own = load.Load(**{"jobs": 60, "steps": 10**6, "values": 50 * 384, "held": 100, **change})
+    own = load.Load(**{"jobs": 60, "steps": 10**6, "values": 50 * 384, "held": 2**22, **change})
     assert Runtime(device="cpu").under(own).parallel == workers
     assert Runtime(device="cpu", workers=2).under(own).parallel == min(2, workers)
     assert Runtime(device="cpu", executor="local").under(own).parallel == 1

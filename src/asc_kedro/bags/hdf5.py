@@ -1,5 +1,6 @@
 """The bag file: HDF5 in the layout of CLAM's and TRIDENT's feature files, with views added."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,12 +72,24 @@ class BagWriter:
         dataset[self.count : end] = rows
 
 
+def new_file(path: Path) -> h5py.File:
+    """Make a file without locks or buffers. h5py cannot raise the error of a buffer that meets a full disk."""
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_file_locking(False, False)
+    access.set_sieve_buf_size(0)
+    access.set_cache(0, 0, 0, 0)
+    access.set_libver_bounds(h5py.h5f.LIBVER_EARLIEST, h5py.h5f.LIBVER_LATEST)
+    creation = h5py.h5p.create(h5py.h5p.FILE_CREATE)
+    creation.set_obj_track_times(False)
+    return h5py.File(h5py.h5f.create(os.fsencode(path), h5py.h5f.ACC_TRUNC, creation, access))
+
+
 @contextmanager
 def write_bag(
     path: Path, operations: Sequence[str], total: int | None = None
 ) -> Iterator[BagWriter]:
     """With the `total` of tiles known, each dataset lies in one piece, which is quicker."""
-    with h5py.File(path, "w", locking=False) as file:
+    with new_file(path) as file:
         yield BagWriter(file, operations, total)
 
 

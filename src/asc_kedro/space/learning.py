@@ -5,12 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-import h5py
 import numpy as np
 import torch
 from torch import Tensor
 
-from asc_kedro.bags.hdf5 import FORMAT_KEY
+from asc_kedro.bags.hdf5 import FORMAT_KEY, new_file
 from asc_kedro.bags.records import BagSize
 from asc_kedro.cohort.records import Fold
 from asc_kedro.runtime.records import FORMAT
@@ -95,7 +94,7 @@ def _unwhitening(tiles: Tensor) -> Tensor:
 
 def _write_narrowed(data: FoldBags, path: Path) -> None:
     """Each wide bag is read once for a fold, so what methods need of its full width is kept too."""
-    with h5py.File(path, "w", locking=False) as file:
+    with new_file(path) as file:
         file.attrs[FORMAT_KEY] = FORMAT
         for number, slide in enumerate(data.fold.slides):
             embeddings = data.embeddings(slide)
