@@ -71,7 +71,7 @@ class Inc(Method):
         return min(LARGEST_SHARE, SHARE_PER_SLIDE * float(annotated_slides(fold).mean()))
 
     def seed_groups(self, size: BagSize) -> list[Seeds]:
-        return [(seed,) for seed in range(self.settings.repeats)]
+        return [(seed,) for seed in range(self.settings.galleries(size))]
 
     def recipe(self) -> Mapping[str, object]:
         return self.settings.model_dump(exclude=UNUSED)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 
+from asc_kedro.bags.records import BagSize
 from asc_kedro.methods.registry import BASELINES
 from asc_kedro.runtime.records import Settings
 from asc_kedro.space.settings import Count, Reduction
@@ -15,7 +16,9 @@ def _known(kind: str) -> str:
     return kind
 
 
+REPEATS = 3
 PUBLISHED = {
+    "repeats": 5,
     "slides": 8,
     "negative_slides": 0,
     "lesion_tiles": (1000, 3000),
@@ -51,8 +54,8 @@ class IncSettings(Reduction, GallerySettings):
 
     preset: Literal["adaptive", "published"] = "adaptive"
     """`published` makes the paper's values the defaults of the other parameters."""
-    repeats: int = Field(default=3, ge=1, le=1000)
-    """How many galleries are drawn. Each is reported as a seed."""
+    repeats: int | None = Field(default=None, ge=1, le=1000)
+    """How many galleries are drawn, each reported as a seed. By default 3, or 1 on bags larger than `bag_tiles`."""
     clusters: Count = 256
     """Where bags have more than `bag_tiles` tiles, each side of a gallery is summarised by so many clusters."""
     centre: bool = True
@@ -84,6 +87,10 @@ class IncSettings(Reduction, GallerySettings):
         ]
         preset = PUBLISHED if given.get("preset") == "published" else {}
         return {**preset, **given, **{key: [given[key]] for key in single}}
+
+    def galleries(self, size: BagSize) -> int:
+        """On large bags each gallery costs a pass over all tiles, for each class."""
+        return self.repeats or (1 if self.trained(size).tiles < size.tiles else REPEATS)
 
     def flatnesses(self, projected: bool) -> tuple[int, ...]:
         """A projection has narrowed the widest directions already."""

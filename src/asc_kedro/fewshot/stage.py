@@ -4,7 +4,7 @@ import math
 
 from asc_kedro.bags.records import Bags
 from asc_kedro.cohort.records import Folds
-from asc_kedro.fewshot.settings import IncSettings
+from asc_kedro.fewshot.settings import REPEATS, IncSettings
 from asc_kedro.methods.method import Method
 from asc_kedro.methods.registry import method_named
 from asc_kedro.runtime.runner import Runtime
@@ -38,7 +38,8 @@ def fit_curve(folds: Folds, bags: Bags, settings: IncSettings, runtime: Runtime)
 
 def curve_methods(folds: Folds, settings: IncSettings) -> list[Method]:
     # Folds already vary the gallery, so together they need no more draws than one fold alone.
-    repeats = math.ceil(settings.repeats / max(1, sum(bool(fold.test) for fold in folds.folds)))
+    tested = max(1, sum(bool(fold.test) for fold in folds.folds))
+    repeats = math.ceil((settings.repeats or REPEATS) / tested)
     return [
         method_named("inc", settings.model_copy(update={"slides": count, "repeats": repeats}))
         for count in settings.curve

@@ -31,7 +31,7 @@ from asc_kedro.search.stage import PROPOSAL_STEPS, retraining_cost, search_cost
 from asc_kedro.space.learning import learning_cost
 
 FILE = "forecast.json"
-REPORT_STEPS, SLIDE_STEPS, TILE_STEPS = 20_000, 30, 0.01
+REPORT_STEPS, SLIDE_STEPS, TILE_STEPS = 12_000, 20, 0.005
 """The report takes about as long as so many training steps: in all, for each slide, and for each tile."""
 
 
