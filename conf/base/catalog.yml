@@ -1,4 +1,5 @@
 # The globals study, store, reporting and prediction are derived from the parameters.
+# A dataset that is not listed here takes its entry from the installed release.
 
 _record: &record
   type: asc_kedro.datasets.RecordDataset

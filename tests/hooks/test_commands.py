@@ -1,10 +1,13 @@
+import shlex
 from pathlib import Path
 
 import pytest
+import yaml
 from click.testing import CliRunner
 
 from asc_kedro.cli.init import init
 from asc_kedro.cli.run import parse_params
+from asc_kedro.hooks.closing import closing_words
 from asc_kedro.hooks.config import StudyConfigLoader
 from asc_kedro.runtime.errors import UserError
 
@@ -62,3 +65,21 @@ def test_the_studys_clinical_table_does_not_label_other_slides(project):
     assert typed.predict.clinical == project / "theirs.csv"
     same = parameters(project, "predict.slides='../${x} [1].csv'")
     assert same.predict.clinical == project.with_name("clinical.csv")
+
+
+def test_an_older_project_gets_the_datasets_that_it_lacks_and_keeps_its_own(project):
+    file = project / "conf/base/catalog.yml"
+    whole = StudyConfigLoader(str(project / "conf"))["catalog"]
+    older = yaml.safe_load(file.read_text())
+    del older["to_label"]
+    older["trials"]["publish"] = "mine.csv"
+    file.write_text(yaml.safe_dump(older))
+    catalog = StudyConfigLoader(str(project / "conf"))["catalog"]
+    assert catalog == whole | {"trials": whole["trials"] | {"publish": "mine.csv"}}
+
+
+def test_the_printed_next_command_has_the_parameters_as_typed(project):
+    typed = parse_params(None, None, "cohort.covariates=[âge,'Größe, cm'],mil.seeds=2")
+    config = StudyConfigLoader(str(project / "conf"), runtime_params=typed)
+    words = closing_words({}, config, {"env": None, "runtime_params": typed})
+    assert parse_params(None, None, shlex.split(words.splitlines()[-1])[-1]) == typed

@@ -9,6 +9,7 @@ import click
 import yaml
 
 from asc_kedro.cli.errors import plain_errors
+from asc_kedro.hooks.template import TEMPLATE
 from asc_kedro.hooks.text import literal
 
 COPIED = ("conf", "notebooks")
@@ -53,12 +54,9 @@ def init(folder: Path, tables: tuple[Path, ...], clinicals: tuple[Path, ...]) ->
         raise SystemExit(
             f"{folder} already has {taken[0]}. Nothing was changed; name a new folder."
         )
-    package = Path(__file__).parents[1]
-    # A wheel carries these folders inside the package; a checkout has them at its root.
-    source = package if (package / "conf").is_dir() else package.parents[1]
     with plain_errors():
         for name in COPIED:
-            shutil.copytree(source / name, folder / name)
+            shutil.copytree(TEMPLATE / name, folder / name)
         (folder / "pyproject.toml").write_text(PROJECT.format(env="study" if tables else "demo"))
         if not (folder / ".telemetry").exists():
             (folder / ".telemetry").write_text("consent: false\n")

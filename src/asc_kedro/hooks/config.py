@@ -10,9 +10,11 @@ from typing import Any
 from fsspec.implementations.local import LocalFileSystem
 from kedro.config import OmegaConfigLoader
 from kedro.utils import find_kedro_project
+from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from asc_kedro.hooks.parameters import Parameters, read_parameters
+from asc_kedro.hooks.template import TEMPLATE
 from asc_kedro.hooks.text import literal
 from asc_kedro.runtime.errors import UserError
 
@@ -91,7 +93,14 @@ class StudyConfigLoader(OmegaConfigLoader):
                 "reporting": literal(self.reporting.as_posix()),
             }
             self._globals_oc = None
+            return _shipped_catalog() | super().__getitem__(key)
         return super().__getitem__(key)
+
+
+def _shipped_catalog() -> dict[str, Any]:
+    """Give this release's entries, some of which a project that an earlier one made lacks."""
+    catalog: Any = OmegaConf.to_object(OmegaConf.load(TEMPLATE / "conf/base/catalog.yml"))
+    return {name: entry for name, entry in catalog.items() if not name.startswith("_")}
 
 
 def _for_prediction(parameters: Parameters, typed: dict[str, Any]) -> Parameters:
