@@ -23,6 +23,8 @@ def names(cohort):
         *(
             "non-responder/responder",
             "unmethylated/methylated",
+            "stable/unstable",
+            "Favorable/Unfavorable",
             "control/case",
             "pMMR/dMMR",
             "-1/1",

@@ -92,6 +92,7 @@ def test_a_label_beside_times_stays_the_task_and_a_gap_leaves_a_slide_unlabelled
         (["1.5", "2,5,1"], None),
         (["1.234", "567", "890"], None),
         (["inf"], None),
+        (["120", "²"], None),
     ],
 )
 def test_numbers_are_read_as_people_write_them_or_asked_about(cells, numbers):
@@ -104,6 +105,14 @@ def test_grades_are_put_in_their_plain_order(sixty, order):
     names = order.split()
     cohort = sixty({"label": lambda i: names[-1 - i % 3]}, kind="ordinal")
     assert list(cohort.task.classes) == names and targets(cohort)[:3] == [(2,), (1,), (0,)]
+
+
+def test_listed_grades_keep_their_order_where_yaml_took_them_for_booleans(sixty):
+    names = ("no", "maybe", "yes")
+    cohort = sixty(
+        {"label": lambda i: names[i % 3]}, kind="ordinal", classes=[False, "maybe", True]
+    )
+    assert cohort.task.classes == names
 
 
 def test_covariates_are_numbers_or_categories_with_gaps_and_a_model_asks_for_the_same(

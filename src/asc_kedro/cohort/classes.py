@@ -18,6 +18,7 @@ SIGNS = (
     (r"(no|not|non|without)[ _-].*|none", False),
     (r"true|yes|y|present|\+|mut|mutant|mutated|msi|msi.?h|msi.?high|dmmr|malignant", True),
     (r"(.*\W)?(pos|positive)|.*\w ?(\+|\+ve|\(\+\))|\+ve", True),
+    (r"unstable|unfavou?rable", True),
 )
 """Words that make a class negative (False) or positive (True), the surest first."""
 PAIRS = (("low", "high"), ("alive", "dead"), ("living", "deceased"), ("f", "t"))

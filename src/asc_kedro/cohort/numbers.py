@@ -51,7 +51,7 @@ def _decimal_point(texts: set[str]) -> str | None:
         [t for t in texts if mark in t and NUMBER.fullmatch(t)] for mark in ",."
     )
     # Decimals of three places would be written on every row, or with fewer places on some.
-    has_whole_hundreds = sum(text.isdigit() and int(text) >= 100 for text in texts) > 1
+    has_whole_hundreds = sum(text.isdecimal() and int(text) >= 100 for text in texts) > 1
     if not with_comma:
         doubtful = with_point and has_whole_hundreds and all(map(GROUPED.fullmatch, with_point))
         return None if doubtful else "."

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from asc_kedro.cohort.classes import class_key
+from asc_kedro.cohort.classes import class_key, matching
 from asc_kedro.cohort.columns import Layout
 from asc_kedro.cohort.labels import Labelled, known_labels, multi_label, single_label
 from asc_kedro.cohort.numbers import read_numbers
@@ -150,7 +150,7 @@ def _in_order(classes: tuple[str, ...], listed: Sequence[str], problems: list[st
     """Order classes as listed, by the one number in which they differ, or by words such as low and high."""
     keys = list(map(class_key, classes))
     if listed:
-        places = list(map(class_key, listed))
+        places = [matching(name, keys) or class_key(name) for name in listed]
         steps = [float(places.index(key) if key in places else len(places)) for key in keys]
     else:
         steps = _steps(keys)
