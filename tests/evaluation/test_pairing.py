@@ -81,3 +81,4 @@ def test_the_command_pairs_what_it_can(tmp_path):
     aucs = pd.read_csv(tmp_path / "c/comparison.csv").set_index("study")["value"]
     assert len(aucs) == 3 and row.value == pytest.approx(aucs[row.study] - aucs[row.other], 1e-4)
     assert f"{row.value:+.3f}" in printed and "old/prediction has no" in printed
+    assert printed.split()[:2] == ["Study", "AUC"]

@@ -1,5 +1,6 @@
 """Planning folds. A given split, cross-validation and draws of a budget are all lists of folds."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from itertools import product
@@ -58,7 +59,7 @@ def plan_folds(cohort: Cohort, settings: CohortSettings, without: Collection[str
 def budget_folds(cohort: Cohort, folds: Folds, settings: BudgetSettings) -> Folds:
     """Draw fewer training slides for each tested fold. A draw is named `<fold>/<budget>-<draw>`."""
     tested, smaller = [fold for fold in folds.folds if fold.test], []
-    draws = -(-settings.draws // max(1, len(tested)))
+    draws = math.ceil(settings.draws / max(1, len(tested)))
     for fold, budget, index in product(tested, settings.slides, range(draws)):
         train, test, check = (
             [cohort.rows[s] for s in own] for own in (fold.train, fold.test, fold.check)

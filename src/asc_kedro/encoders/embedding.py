@@ -1,5 +1,6 @@
 """Embedding a slide: all of a tile's views from one decode, into a bag file."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -125,4 +126,4 @@ class Embedder:
     def _batches(self, count: int, tile_size: int) -> list[Integers]:
         pixels = reduced(GPU_BATCH_PIXELS if self._runtime.hardware.is_gpu else CPU_BATCH_PIXELS)
         size = max(1, pixels // max(self.network.architecture.input_size, tile_size // 2) ** 2)
-        return np.array_split(np.arange(count), -(-count // size))
+        return np.array_split(np.arange(count), math.ceil(count / size))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from asc_kedro.cohort.records import Row
-from asc_kedro.evaluation.pooling import inflation, levels, pool
+from asc_kedro.evaluation.pooling import case_of, inflation, levels, pool
 from asc_kedro.evaluation.scored import Scored
 
 
@@ -62,18 +62,14 @@ def paired_difference(first: Sequence[Scored], second: Sequence[Scored]) -> Diff
     return Difference(task.headline, *difference.interval(widening), level, len(shared))
 
 
-def _case(row: Row, level: str) -> str:
-    return row.patient if level == "patient" else row.slide_id
-
-
 def _labels(results: Sequence[Scored], level: str) -> dict[str, str]:
     """Give labels in words, which do not depend on which class a study took for positive."""
-    targets = {_case(row, level): row.target for result in results for row in result.rows}
+    targets = {case_of(row, level): row.target for result in results for row in result.rows}
     return {case: results[0].task.name(target or ()) for case, target in targets.items()}
 
 
 def _only(results: Sequence[Scored], level: str, cases: set[str]) -> list[Scored]:
-    parts = (result.only(lambda row: _case(row, level) in cases) for result in results)
+    parts = (result.only(lambda row: case_of(row, level) in cases) for result in results)
     return [part for part in parts if part.rows]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from asc_kedro.cohort.records import Row
 from asc_kedro.evaluation.scored import Scored
 from asc_kedro.runtime.arrays import Integers
 from asc_kedro.stats.cases import Cases
@@ -26,6 +27,11 @@ def levels(results: Sequence[Scored]) -> tuple[str, ...]:
     labels = {(row.patient, row.target) for result in results for row in result.rows}
     one_label_each = len(labels) == len({patient for patient, _ in labels})
     return ("patient", "slide") if results[0].patients_known and one_label_each else ("slide",)
+
+
+def case_of(row: Row, level: str) -> str:
+    """Name what the slide counts as at this level."""
+    return row.patient if level == "patient" else row.slide_id
 
 
 def pool(results: Sequence[Scored], level: str) -> Cases:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from asc_kedro.cohort.records import Row
-from asc_kedro.evaluation.pooling import by_method, inflation, levels, pool
+from asc_kedro.evaluation.pooling import by_method, case_of, inflation, levels, pool
 from asc_kedro.evaluation.scored import Scored
 from asc_kedro.scoring.records import CLINICAL, FINAL, SLIDES
 
@@ -23,7 +23,7 @@ def subgroups_table(results: Sequence[Scored]) -> pd.DataFrame:
     slides = list({row.slide_id: row for fit in methods[FINAL] for row in fit.rows}.values())
     rows = []
     for covariate, group, members in _subgroups(slides):
-        count = len({row.patient if level == "patient" else row.slide_id for row in members})
+        count = len({case_of(row, level) for row in members})
         if count < FEWEST_CASES:
             continue
         is_member = partial(_is_among, {row.slide_id for row in members})

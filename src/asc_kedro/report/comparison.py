@@ -17,7 +17,8 @@ from asc_kedro.runtime.files import Files
 from asc_kedro.runtime.progress import aligned
 from asc_kedro.tasks import TASKS
 
-HEADLINES = {task.headline: task.metrics[task.headline].name for task in TASKS.values()}
+HEADLINES = {task.headline: task.metrics[task.headline].name for task in reversed(TASKS.values())}
+"""The first task names a metric that several share, so that the AUC is not called a mean."""
 
 
 def comparison(folders: Sequence[Path], methods: Sequence[str]) -> tuple[Files, list[str]]:

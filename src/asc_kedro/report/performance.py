@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from asc_kedro.cohort.records import Task
-from asc_kedro.evaluation.pooling import inflation, levels, pool
+from asc_kedro.evaluation.pooling import case_of, inflation, levels, pool
 from asc_kedro.evaluation.scored import Scored
 from asc_kedro.report.figures.calibration import calibration_figure
 from asc_kedro.report.figures.roc import final_roc_figure, roc_figure
@@ -131,9 +131,7 @@ def _sites_table(finals: Sequence[Scored], found: Found, level: str) -> Table:
     cases: dict[str, set[str]] = {}
     for row in (row for result in finals for row in result.rows):
         if row.site:
-            cases.setdefault(row.site, set()).add(
-                row.patient if level == "patient" else row.slide_id
-            )
+            cases.setdefault(row.site, set()).add(case_of(row, level))
     small = [len(members) for members in cases.values() if len(members) < SMALLEST_SITE]
     rows = [
         [
