@@ -4,7 +4,9 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
+import torch
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -20,6 +22,7 @@ from asc_kedro.model.stage import fit_final
 from asc_kedro.scoring.records import gather
 from tests.support import make_cohort, planted_study
 
+LINEAR = {"final": {"methods": ["mean_pool"]}, "device": "cpu"}
 QUICK = {"mil": {"epochs": 3, "seeds": 2}, "inc": {"repeats": 1}, "device": "cpu"}
 
 
@@ -92,6 +95,31 @@ def test_a_bad_bag_is_named(bag, cause):
     bags, labels = ragged()
     with pytest.raises(ValueError, match=cause):
         SlideClassifier().fit([*bags[:5], bag, *bags[6:]], labels)
+
+
+@pytest.mark.parametrize("is_table", [False, True])
+def test_tensors_from_a_network_and_pandas_objects_are_taken_as_arrays(is_table):
+    bags, labels = ragged()
+    tensors = [torch.tensor(bag, requires_grad=True).bfloat16() for bag in bags]
+    tensors = [tensor.mean(0) for tensor in tensors] if is_table else tensors
+    arrays, flags = [tensor.float().detach().numpy() for tensor in tensors], labels == "b"
+    model = SlideClassifier(**LINEAR).fit(tensors, pd.Series(flags, dtype=object))
+    expected = SlideClassifier(**LINEAR).fit(arrays, flags).predict_proba(arrays)
+    np.testing.assert_array_equal(model.predict_proba(tensors), expected)
+
+
+def test_likely_slips_are_refused_with_their_cause():
+    (bags, labels), model = ragged(), SlideClassifier(**LINEAR)
+    with pytest.raises(ValueError, match=r"y is missing .* slide 23"):
+        model.fit(bags, pd.Series([*labels[:-1], None], dtype="string"))
+    with pytest.raises(ValueError, match=r"groups is missing .* slide 22"):
+        model.fit(bags, labels, groups=[*map(str, range(22)), np.nan, np.nan])
+    with pytest.raises(ValueError, match="coordinates in pixels"):
+        model.fit(bags, labels, coords=[bag[:, :2] % 1 for bag in bags])
+    with pytest.raises(ValueError, match="'cpu', 'cuda'"):
+        SlideClassifier(device="cuda:1").fit(bags, labels)
+    with pytest.raises(ValueError, match="single bag"):
+        model.fit(bags, labels).predict_proba(bags[0])
 
 
 HOST = """

@@ -54,8 +54,10 @@ def test_a_saved_model_uses_coordinates_and_says_where_they_are_missing(tmp_path
     bags, labels, _ = cohort(False, 0)
     model = SlideClassifier(mil={"model": "max", "epochs": 1}, final={"methods": ["max"]})
     model.fit(bags[:24], labels[:24], coords=[GRID] * 24).save(tmp_path)
-    table = predict(tmp_path, [bags[25], bags[25]], coords=[GRID, None])
+    table = predict(tmp_path, {"a": bags[25], "b": bags[25]}, coords={"a": GRID})
     assert table["score_1"][0] == pytest.approx(model.predict_proba(bags[25:26], [GRID])[0, 1])
+    with pytest.warns(UserWarning, match="without their tiles' coordinates"):
+        assert table["score_1"][1] == pytest.approx(model.predict_proba(bags[25:26])[0, 1])
     assert table["score_1"][0] != table["score_1"][1]
     assert ["without their tiles' coordinates" in reason for reason in table["reason"]] == [
         False,

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 
-from asc_kedro.api.estimator import SlideEstimator
+from asc_kedro.api.estimator import SlideEstimator, refuse_gaps
 from asc_kedro.runtime.arrays import Floats
 from asc_kedro.tasks import Binary, Multiclass, Multilabel, Target, Task
 from asc_kedro.tasks.classes import Classification
@@ -41,6 +42,9 @@ class SlideClassifier(ClassifierMixin, SlideEstimator):
         return self.model_.task
 
     def _task(self, y: Any) -> tuple[Task, Sequence[Target]]:
+        refuse_gaps(y, "y")
+        # A column of True and False stays one of objects after its gaps are dropped.
+        y = y.infer_objects() if isinstance(y, pd.Series | pd.DataFrame) else y
         assert_all_finite(np.asarray(y), input_name="y")
         check_classification_targets(y)
         if type_of_target(y) == "multilabel-indicator":

@@ -38,7 +38,7 @@ def predict(
     """Score slides by a model's folder, and return one row a slide.
 
     `slides` is a slide or feature file, a folder of them, or a slide table. It may also be one bag,
-    (tiles, width), a list of bags, or a dict of them by id, with each bag's `coords`, (tiles, 2).
+    (tiles, width), a list of bags, or a dict of them by id, with `coords`, (tiles, 2), in that form.
     The column `new_site` is true where the slides, as a whole, are unlike those that the model knows.
     With `output`, also write what the prediction pipeline does. `cohort` says how to read a table
     whose columns are not the study's. `trust_code` lets a model import the class of a user's network.
@@ -69,6 +69,8 @@ def _as_files(model: Model, slides: Any, coords: Any, folder: str) -> Cohort:
     if not isinstance(slides, Mapping) and is_table(slides):
         slides, coords = [slides], None if coords is None else [coords]
     by_id = slides if isinstance(slides, Mapping) else dict(enumerate(slides))
+    if isinstance(coords, Mapping):
+        coords = [coords.get(name) for name in by_id]
     rows, bags = {}, array_bags(list(by_id.values()), coords)
     for number, (name, bag) in enumerate(zip(map(str, by_id), bags, strict=True)):
         path = Path(folder, f"{number}.h5")
