@@ -102,6 +102,18 @@ def test_lesions_count_as_focal_only_if_the_highest_tiles_beat_the_mean(
     assert data.space.is_focal == is_focal
 
 
+def test_a_space_is_learned_again_when_standardising_is_turned_off(runtime):
+    cohort, folds, bags = planted_study(runtime, operations=())
+    rng = np.random.default_rng(0)
+    for name, row in cohort.rows.items():
+        tiles = rng.normal(size=(1, 40, 4)) + np.r_[rng.normal(scale=20), 2 * row.target[0], 0, 0]
+        bags["0"][name] = store_bag(runtime, tiles)
+    # The first feature drowns the slides' means, unless it is standardised.
+    for standardise in (True, False):
+        (stored,) = learn_spaces(folds.folds, bags, Reduction(bag_tiles=8), runtime, standardise)
+        assert stored.data.space.is_focal != standardise
+
+
 def test_a_lesion_of_one_tile_in_a_thousand_is_learned_and_found(runtime):
     cohort, folds, bags = planted_study(runtime, operations=())
     rng, (fold,) = np.random.default_rng(0), folds.folds

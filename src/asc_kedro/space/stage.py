@@ -105,7 +105,7 @@ def _job(stored: StoredFold, settings: Reduction) -> Job:
         "training": stored.training_identity(),
         "views": stored.views_identity(),
         "slides": stored.contents(stored.fold.slides),
-        "settings": settings,
+        "settings": [settings, stored.standardise],
     }
     return Job("spaces", REVISION, inputs, partial(_write, stored, settings))
 
