@@ -8,7 +8,7 @@ from torch import Tensor
 from asc_kedro.runtime.device import Device
 
 DIGITS = 5
-"""A padded size has so many significant bits: that gives 16 sizes an octave, and wastes 2%."""
+"""A padded size has so many significant bits: 16 sizes from each power of 2 to the next, which waste 2%."""
 LEAST_STEP_BITS = 3
 CACHED_VALUES = 2**19
 """A CPU converts a wide bag ten times faster in parts that stay in its cache."""
@@ -31,8 +31,8 @@ def padded(
     rows = tiles.new_empty(padded_size(count), width, dtype=dtype)
     rows[count:] = 0
     at_once = cached_rows(tiles)
-    for part, own in zip(tiles.split(at_once), rows[:count].split(at_once), strict=True):
-        own.copy_(convert(part))
+    for part, target in zip(tiles.split(at_once), rows[:count].split(at_once), strict=True):
+        target.copy_(convert(part))
     return rows
 
 

@@ -25,7 +25,7 @@ class Index:
 
     def __init__(self, keys: Tensor, device: Device) -> None:
         similarities, columns = GPU_BLOCK if device.is_gpu else CPU_BLOCK
-        parts = keys.tensor_split(-(-len(keys) // columns))
+        parts = keys.tensor_split(math.ceil(len(keys) / columns))
         self._rows = similarities // len(parts[0])
         self._blocks = [_Block(part, sketch_dtype(device)) for part in parts]
 
@@ -38,11 +38,11 @@ class Index:
         values, indices, start = queries[:, :0], queries[:, :0].long(), 0
         for block in self._blocks:
             found = (block.nearest(part, min(k, len(block.keys))) for part in parts)
-            own, where = map(torch.cat, zip(*found, strict=True))
+            best, where = map(torch.cat, zip(*found, strict=True))
             if start:
-                own, order = torch.cat([values, own], 1).topk(min(k, start + len(block.keys)))
+                best, order = torch.cat([values, best], 1).topk(min(k, start + len(block.keys)))
                 where = torch.cat([indices, where + start], 1).gather(1, order)
-            values, indices, start = own, where, start + len(block.keys)
+            values, indices, start = best, where, start + len(block.keys)
         return values, indices
 
 

@@ -33,10 +33,10 @@ class Sketch:
         count, width = keys.shape
         self._keys = keys.new_zeros(count + -count % multiple, max(2, width), dtype=dtype)
         lengths = []
-        for part, own in zip(keys.split(CHUNK), self._keys[:count].split(CHUNK), strict=True):
+        for part, target in zip(keys.split(CHUNK), self._keys[:count].split(CHUNK), strict=True):
             rounded = (part - mean).div_(self._steps).round_()
             lengths.append(rounded.norm(dim=1).max())
-            own[:, :width] = rounded
+            target[:, :width] = rounded
         self._longest = torch.stack(lengths).max()
 
     def scores(self, queries: Tensor) -> tuple[Tensor, Tensor]:

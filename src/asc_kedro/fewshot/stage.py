@@ -14,7 +14,6 @@ from asc_kedro.scoring.records import Fits
 UNANNOTATED = (
     "No training slide has an annotation, so INC's galleries were built from slide labels alone."
 )
-NO_CLASSES = "INC is left out: its galleries need classes that a tile has or lacks."
 
 
 def fit_inc(folds: Folds, bags: Bags, settings: IncSettings, runtime: Runtime) -> Fits:

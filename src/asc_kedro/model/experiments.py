@@ -28,8 +28,8 @@ def fit_budgets(
     folds: Folds, bags: Bags, mil: MilSettings, inc: IncSettings, runtime: Runtime
 ) -> Fits:
     """Fit the methods that need no search, and their blend, on folds from `budget_folds`."""
-    own = {fold.name: bags.folds[fold.name.rpartition("/")[0]] for fold in folds.folds}
-    bags = Bags(sets=bags.sets, folds=own, operations=())
+    set_numbers = {fold.name: bags.folds[fold.name.rpartition("/")[0]] for fold in folds.folds}
+    bags = Bags(sets=bags.sets, folds=set_numbers, operations=())
     retrieval = fit_inc(folds, bags, inc.model_copy(update={"baselines": ()}), runtime)
     parts = Fits(fits=fit_mil(folds, bags, mil, runtime).fits + retrieval.fits)
     return Fits(fits=fit_final(folds, parts, FinalSettings(), runtime).fits + parts.fits)

@@ -144,7 +144,7 @@ def _by_one(
         sources, model.card.tiles, runtime, import_features(sources, runtime, model.card.tiles)
     )
     made: dict[str, Bag | UserError] = {
-        name: Bag.at(each.entry) for name, each in tiles.imported.items()
+        name: Bag.at(features.entry) for name, features in tiles.imported.items()
     }
     if tiles.slides:
         # Any question about patients comes before the hours of embedding.
@@ -161,7 +161,7 @@ def _by_one(
         for name, bag in bags.items()
     }
     results = dict(zip(jobs, runtime.attempt_all(jobs.values(), "Scoring"), strict=True))
-    failures |= {name: str(own) for name, own in results.items() if isinstance(own, UserError)}
+    failures |= {name: str(why) for name, why in results.items() if isinstance(why, UserError)}
     scores = {
         name: Scores.read(entry.folder / SCORES)
         for name in cohort.rows

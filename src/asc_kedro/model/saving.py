@@ -58,9 +58,8 @@ def model_files(
         "": store_means(known, runtime.artifacts),
         **({f"{ENCODER}/": encoder.entry} if encoder else {}),
     }
-    names = {each.facts.encoder for each in tiles.imported.values()} | {
-        encoder.signature if encoder else None
-    }
+    imports = [features.facts for features in tiles.imported.values()]
+    names = {facts.encoder for facts in imports} | {encoder.signature if encoder else None}
     contents = {content for slide in fold.targets for content in tiles.contents(slide)}
     card = ModelCard(
         study=study,
@@ -68,9 +67,7 @@ def model_files(
         synthetic=folds.synthetic,
         task=fold.task,
         tiles=_tiling(tiles, settings),
-        feature_tiling=next(
-            (each.facts.tiling for each in tiles.imported.values() if each.facts.tiling), None
-        ),
+        feature_tiling=next((facts.tiling for facts in imports if facts.tiling), None),
         precision=runtime.hardware.precision,
         encoder=encoder.model if encoder else None,
         features=tuple(sorted(filter(None, names))),
@@ -83,9 +80,9 @@ def model_files(
         patients=patient_numbers([folds.origins[s] for s in fold.targets if folds.origins]),
         columns=columns or Columns(),
         checksums={
-            f"{at}{name}": own
+            f"{at}{name}": checksum
             for at, entry in entries.items()
-            for name, own in entry.checksums().items()
+            for name, checksum in entry.checksums().items()
         },
     )
     files: Files = {

@@ -60,7 +60,7 @@ class Runtime(Settings):
         return self.executor in ("auto", "local")
 
     def under(self, load: Load) -> "Runtime":
-        """Settle `auto` for a stage whose jobs cannot each fill a CPU."""
+        """Choose the executor, if it is `auto`, for a stage whose jobs cannot each fill a CPU."""
         if self.executor != "auto" or self.hardware.is_gpu:
             return self
         if (workers := min(load.workers, self.workers or load.jobs)) <= 1:
