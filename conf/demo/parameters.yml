@@ -12,7 +12,11 @@ backbone:
   model: vit_small_patch16_224.dino
   method: distil_asc
   input_size: 64
-  steps: 40
+  steps: 20
+  consistency_tiles: 12
+
+augment:
+  view_tiles: 6
 
 search:
   trials: 32

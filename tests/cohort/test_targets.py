@@ -7,6 +7,7 @@ from asc_kedro.cohort.covariates import Coding
 from asc_kedro.cohort.numbers import read_numbers
 from asc_kedro.cohort.settings import CohortSettings
 from asc_kedro.cohort.table import read_table
+from asc_kedro.cohort.times import usual_horizon
 from asc_kedro.runtime.errors import UserError
 
 TIMES = {"label": None, "time": lambda i: 10 + 7 * i}
@@ -91,6 +92,8 @@ def test_a_label_beside_times_stays_the_task_and_a_gap_leaves_a_slide_unlabelled
         (["1,234", "5,678"], None),
         (["1.5", "2,5,1"], None),
         (["1.234", "567", "890"], None),
+        (["1,5", "2.125"], None),
+        (["1,5", "0.125", "2.5"], [1.5, 0.125, 2.5]),
         (["inf"], None),
         (["120", "²"], None),
     ],
@@ -148,3 +151,7 @@ def test_a_covariate_that_gives_the_label_away_is_named(sixty):
     cohort = sixty(TIMES | {"event": lambda i: i % 2} | covariates, covariates=list(covariates))
     notes = giveaways(cohort.covariates, list(cohort.rows.values()))
     assert [note.split()[2] for note in notes] == ["vital", "months", "cause"]
+
+
+def test_the_usual_horizon_lies_within_follow_up_that_ends_at_one_time():
+    assert usual_horizon([(12, 1), (25, 1), (40, 1), *[(60, 0)] * 9]) == 25

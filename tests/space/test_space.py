@@ -46,6 +46,19 @@ def test_the_view_map_is_a_ridge_regression_and_knows_what_it_explains():
     assert found.explained.tolist() == pytest.approx([1, 0], abs=0.02)
 
 
+def test_a_wide_view_map_is_fitted_on_several_threads():
+    tiles, before = (
+        torch.randn(512, 384, generator=torch.Generator().manual_seed(0)),
+        torch.get_num_threads(),
+    )
+    torch.set_num_threads(2)
+    try:
+        found = ViewMap.fit(tiles, torch.stack([tiles + 1, tiles - 2]), torch.arange(512))
+    finally:
+        torch.set_num_threads(before)
+    assert found.explained.tolist() == pytest.approx([1, 1], abs=1e-3)
+
+
 def test_chosen_tiles_hold_the_highest_and_stand_for_the_whole_bag():
     scores = torch.randn(2, 5000, generator=torch.Generator().manual_seed(0))
     rows, weights = choose_tiles(scores, 256, np.random.default_rng(0))

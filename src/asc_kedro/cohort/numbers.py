@@ -27,7 +27,9 @@ def read_numbers(cells: Column, header: str, problems: list[str]) -> dict[int, f
             "decimals. Write the column without separators of thousands, or its decimals to another length"
         )
         return {}
-    grouped = re.compile(rf"(?<=\d)[{',' if point == '.' else '.'}' ](?=\d{{3}}(?!\d))")
+    grouped = re.compile(
+        rf"(?<=\d)(?<!^0)(?<!^[-+]0)[{',' if point == '.' else '.'}' ](?=\d{{3}}(?!\d))"
+    )
     numbers = {}
     for number, text in texts.items():
         try:
@@ -56,6 +58,8 @@ def _decimal_point(texts: set[str]) -> str | None:
         doubtful = with_point and has_whole_hundreds and all(map(GROUPED.fullmatch, with_point))
         return None if doubtful else "."
     if not all(re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", text) for text in with_comma):
-        return ","
+        # Beside 1,5 a typed 2.125 may be either, unless some row shows that points part thousands.
+        is_shown = any(text.count(".") + text.count(",") > 1 for text in with_point)
+        return "," if is_shown or not any(map(GROUPED.fullmatch, with_point)) else None
     is_plain = has_whole_hundreds or with_point or any(text.count(",") > 1 for text in with_comma)
     return "." if is_plain else None

@@ -40,8 +40,13 @@ def read_times(
 
 
 def usual_horizon(targets: Sequence[Target]) -> float:
-    """Round the median time to one digit. A table does not say whether it counts days or years."""
-    return float(f"{np.median([time for time, _ in targets] or [1]):.1g}")
+    """Round the median time to one digit. A table does not say whether it counts days or years.
+
+    Where follow-up ends at one time for most patients, take the median time of the events instead.
+    """
+    times, ended = [time for time, _ in targets] or [1], [time for time, event in targets if event]
+    rounded = float(f"{np.median(times):.1g}")
+    return rounded if not ended or min(ended) <= rounded < max(times) else float(np.median(ended))
 
 
 def _events(

@@ -144,5 +144,5 @@ def _sums(tiles: Tensor, masks: Tensor | Mask) -> Tensor:
 def _shrunk_inverse(tiles: Tensor) -> Tensor:
     covariance = torch.atleast_2d(tiles.T.cov(correction=0))
     ridge = SHRINKAGE * covariance.diagonal().mean().clamp(min=1e-6)
-    inverse: Tensor = torch.linalg.inv(covariance + ridge * torch.eye(len(covariance)).to(tiles))
-    return inverse
+    shrunk = covariance + ridge * torch.eye(len(covariance)).to(tiles)
+    return torch.cholesky_inverse(torch.linalg.cholesky(shrunk))

@@ -72,5 +72,8 @@ def _ridge(inputs: Tensor, targets: Tensor, penalties: Tensor) -> Tensor:
     """Shapes: inputs (tiles, rank), centred; targets (operations, tiles, width); penalties broadcast
     against (operations,); result (..., operations, rank, width).
     """
-    diagonal = torch.eye(inputs.shape[1], device=inputs.device) * penalties[..., None, None]
-    return torch.linalg.inv(inputs.T @ inputs + diagonal) @ (inputs.T @ targets)  # type: ignore[no-any-return]
+    # One decomposition serves all penalties. Batched LU also fails in MKL on several threads.
+    variances, axes = torch.linalg.eigh(inputs.T @ inputs)
+    gains = 1 / (variances.clamp(min=0) + penalties[..., None])
+    weights: Tensor = axes @ (gains[..., None] * ((inputs @ axes).T @ targets))
+    return weights
