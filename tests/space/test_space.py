@@ -127,6 +127,23 @@ def test_a_space_is_learned_again_when_standardising_is_turned_off(runtime):
         assert stored.data.space.is_focal != standardise
 
 
+def test_slides_made_of_a_few_repeated_tiles_give_a_finite_space(runtime):
+    cohort, folds, _ = planted_study(runtime, slides=16, operations=())
+    rng, bags = np.random.default_rng(0), {}
+    for name in cohort.rows:
+        tiles = rng.normal(size=(3, 300)).clip(0)[rng.integers(3, size=300)]
+        bags[name] = store_bag(runtime, np.stack([tiles, 1.1 * tiles]), ("Hue",))
+        sample = store_bag(
+            runtime, np.stack([tiles, 1.1 * tiles])[:, :9], ("Hue",), rows=np.arange(9)
+        )
+        bags[name] = bags[name].with_sample(sample.entry, ("Hue",))
+    (fold,) = folds.folds
+    data = learn_space(FoldBags(fold, bags, Device(), ("Hue",)), Reduction())
+    assert (
+        data.views(fold.train)(0, 1).isfinite().all() and data.scorers(fold.train).isfinite().all()
+    )
+
+
 def test_a_lesion_of_one_tile_in_a_thousand_is_learned_and_found(runtime):
     cohort, folds, bags = planted_study(runtime, operations=())
     rng, (fold,) = np.random.default_rng(0), folds.folds

@@ -6,6 +6,15 @@ from torch import Tensor
 ITERATIONS, MOST_SPARE = 4, 34
 
 
+def eigen(products: Tensor) -> tuple[Tensor, Tensor]:
+    """Give a covariance's eigenvalues, in ascending order and none below 0, and its eigenvectors.
+
+    In 32 bits the solver may fail to converge where many tiles are alike.
+    """
+    values, vectors = torch.linalg.eigh(products.double())
+    return values.clamp(min=0).to(products.dtype), vectors.to(products.dtype)
+
+
 def widest(tiles: Tensor, count: int) -> tuple[Tensor, Tensor]:
     """Find the singular values and directions of the `count` first principal components, narrowest first.
 
@@ -18,5 +27,5 @@ def widest(tiles: Tensor, count: int) -> tuple[Tensor, Tensor]:
     for _ in range(ITERATIONS):
         basis = torch.linalg.qr(((tiles @ basis).T @ tiles).T).Q
     projected = tiles @ basis
-    variances, turn = torch.linalg.eigh(projected.T @ projected)
+    variances, turn = eigen(projected.T @ projected)
     return variances[-count:].clamp(min=1e-12).sqrt(), basis @ turn[:, -count:]

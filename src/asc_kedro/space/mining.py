@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from asc_kedro.runtime.arrays import Floats, Integers
+from asc_kedro.space.components import eigen
 from asc_kedro.stats.loss import balancing_weights
 from asc_kedro.stats.metrics import auc
 
@@ -82,8 +83,8 @@ def _background(bag: Callable[[int], Tensor], targets: Floats) -> tuple[Tensor, 
     wanted = max(1, BACKGROUND_TILES // len(slides))
     sample = torch.cat([(tiles := bag(s))[:: max(1, len(tiles) // wanted)].float() for s in slides])
     centre = sample.mean(0)
-    variances, axes = torch.linalg.eigh((sample - centre).T @ (sample - centre) / len(sample))
-    return centre, axes / (variances.clamp(min=0) + SHRINKAGE * variances.mean() + 1e-12).sqrt()
+    variances, axes = eigen((sample - centre).T @ (sample - centre) / len(sample))
+    return centre, axes / (variances + SHRINKAGE * variances.mean() + 1e-12).sqrt()
 
 
 def _starts(means: Tensor, outliers: Tensor, signs: Tensor) -> Tensor:

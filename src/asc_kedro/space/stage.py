@@ -16,7 +16,7 @@ from asc_kedro.space.learning import learn_space, learning_cost
 from asc_kedro.space.settings import Reduction
 from asc_kedro.space.space import LESIONS, Lesions, Space
 
-REVISION = 4
+REVISION = 5
 NARROWED = "bags.h5"
 
 

@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
 from asc_kedro.runtime.tensors import read_tensors, write_tensors
-from asc_kedro.space.components import widest
+from asc_kedro.space.components import eigen, widest
 
 FILE = "view_map.safetensors"
 RANK, PARTS = 256, 4
@@ -73,7 +72,7 @@ def _ridge(inputs: Tensor, targets: Tensor, penalties: Tensor) -> Tensor:
     against (operations,); result (..., operations, rank, width).
     """
     # One decomposition serves all penalties. Batched LU also fails in MKL on several threads.
-    variances, axes = torch.linalg.eigh(inputs.T @ inputs)
-    gains = 1 / (variances.clamp(min=0) + penalties[..., None])
+    variances, axes = eigen(inputs.T @ inputs)
+    gains = 1 / (variances + penalties[..., None])
     weights: Tensor = axes @ (gains[..., None] * ((inputs @ axes).T @ targets))
     return weights
